@@ -1,0 +1,1 @@
+"""A rendered road scene whose true vehicles, paths and speeds are known: demo cameras, test footage, training."""
