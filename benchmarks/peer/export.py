@@ -59,7 +59,7 @@ def imitate_training(network: DetectionModel, images: torch.Tensor) -> None:
 
 
 def convert(network: DetectionModel, image: torch.Tensor) -> ov.Model:
-    """Convert by way of ONNX: Ultralytics' OpenVINO exporter needs torch.jit.trace, which torch no longer has."""
+    """Convert by way of ONNX: Ultralytics' OpenVINO exporter needs torch.jit.trace, which torch 2.16 lacks."""
     network = network.eval().fuse(verbose=False)
     network.model[-1].export, network.model[-1].format = True, "openvino"
     network(image)  # Caches the anchors, so that they are exported as constants.
