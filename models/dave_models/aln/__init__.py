@@ -1,0 +1,1 @@
+"""The attributes learning network: whether a crop shows a vehicle, and which kind."""

@@ -1,0 +1,1 @@
+"""Training data: reading it, sampling it and roughening it."""

@@ -1,0 +1,42 @@
+"""A few rendered scenes for training, so that the demo's cameras work with the shipped weights."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dave_models.arrays import Pixels
+from dave_models.datasets.crops import Crop
+from dave_models.datasets.scenes import Scene
+from dave_models.planes import shrink
+from dave_models.rendered.scene import RenderedVehicle, RoadScene
+
+_FIRST_SEED = 100  # The demo and the tests use the seeds below this.
+_WIDTH, _HEIGHT = 640, 360
+
+
+def renders(count: int) -> Iterator[tuple[Pixels, list[RenderedVehicle]]]:
+    """Pictures of `count` different roads, each with its vehicles."""
+    for seed in range(_FIRST_SEED, _FIRST_SEED + count):
+        road = RoadScene(seed, width=_WIDTH * 2, height=_HEIGHT * 2)
+        yield road.render(30), road.vehicles(30)
+
+
+def rendered_scenes(count: int = 60) -> list[Scene]:
+    scenes = []
+    for picture, vehicles in renders(count):
+        boxes = np.array([vehicle.box_px for vehicle in vehicles], np.float32).reshape(-1, 4) / 2
+        whole = np.array([vehicle.visible > 0.25 for vehicle in vehicles], bool)
+        kinds, small = ["vehicle"] * int(whole.sum()), shrink(picture, _WIDTH, _HEIGHT)
+        scenes.append(Scene(small, "rendered", boxes[whole], kinds, np.ones(len(kinds), np.float32), boxes[~whole]))
+    return scenes
+
+
+def rendered_crops(count: int = 300) -> list[Crop]:
+    crops = []
+    for picture, vehicles in renders(count):
+        small = shrink(picture, _WIDTH, _HEIGHT)
+        for vehicle in vehicles:
+            labels = {"pose": (vehicle.pose,), "color": (vehicle.color,), "type": (vehicle.type,)}
+            if vehicle.visible > 0.5:
+                crops.append(Crop(small, "rendered", np.array(vehicle.box_px) / 2, dict(labels)))
+    return crops

@@ -1,0 +1,1 @@
+"""Run a checkpoint on the CPU or on CUDA."""

@@ -1,0 +1,1 @@
+"""The fast vehicle proposal network: where the vehicles are."""

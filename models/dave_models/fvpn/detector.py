@@ -1,0 +1,63 @@
+"""From a picture to boxes: the pyramid, the heatmaps' peaks, and one box for each peak."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from dave_models.arrays import Floats
+from dave_models.boxes import Detections, iou, sizes
+from dave_models.checkpoint import Checkpoint
+from dave_models.engines.base import Device, Engine
+from dave_models.engines.choice import open_engine
+from dave_models.fvpn.config import STRIDE, FvpnConfig
+from dave_models.planes import Planes
+
+MIN_SCORE = 0.15
+"""Below this a box is of no use even for carrying on a track."""
+_MAX_CELLS = 1500
+_SAME_PEAK_IOU = 0.5
+_VOTING_IOU = 0.65
+_HANDOVER = 0.75
+"""A coarser level speaks only for vehicles of at least this share of the finer level's largest."""
+
+
+class Detector:
+    def __init__(self, engine: Engine, config: FvpnConfig) -> None:
+        self._engine = engine
+        self.config = config
+
+    def detect(self, picture: Planes, *, min_score: float = MIN_SCORE) -> Detections:
+        config, found_boxes, found_logits = self.config, [], []
+        scale = config.long_side_px / max(picture.width, picture.height)
+        wanted = np.array([picture.width, picture.height]) * scale
+        for level in range(config.levels):
+            width, height = (STRIDE * max(1, round(side / config.level_ratio**level / STRIDE)) for side in wanted)
+            picture = picture.resized(width, height)
+            luma, chroma = picture.studio_range()
+            logits, boxes = (output[0] for output in self._engine.run(luma[None], chroma[None]))
+            warm = np.flatnonzero(logits > logit(min_score))
+            if level:
+                warm = warm[sizes(boxes[warm]).max(1) > _HANDOVER * config.largest_px / config.level_ratio]
+            found_boxes.append(boxes[warm] / np.array([width, height, width, height], np.float32))
+            found_logits.append(logits[warm])
+        return peaks(np.concatenate(found_boxes).clip(0, 1), expit(np.concatenate(found_logits)))
+
+
+def load_detector(checkpoint: Checkpoint, *, device: Device, threads: int) -> Detector:
+    config = FvpnConfig.model_validate_json(checkpoint.config_json)
+    return Detector(open_engine(checkpoint, device=device, threads=threads), config)
+
+
+def peaks(boxes: Floats, scores: Floats) -> Detections:
+    """Keep each cell that is the warmest of those that see its vehicle. The others vote on its box's edges."""
+    order = np.argsort(-scores, kind="stable")[:_MAX_CELLS]
+    order = order[(sizes(boxes[order]) > 0).all(1)]
+    boxes, scores = boxes[order], scores[order]
+    overlap = iou(boxes, boxes)
+    apart, free, kept = overlap < _SAME_PEAK_IOU, np.ones(len(boxes), bool), []
+    for cell in range(len(boxes)):
+        if free[cell]:
+            kept.append(cell)
+            free &= apart[cell]
+    votes = np.where(overlap[kept] > _VOTING_IOU, scores**2, 0)
+    votes[np.arange(len(kept)), kept] = scores[kept] ** 2
+    return Detections((votes @ boxes / votes.sum(1, keepdims=True)).clip(0, 1), scores[kept])

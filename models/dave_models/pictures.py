@@ -1,0 +1,53 @@
+"""Picture files to BGR arrays and back."""
+
+import io
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from dave_models.arrays import Pixels
+from dave_models.errors import DaveError
+
+MAX_PIXELS = 64_000_000
+
+
+class PictureError(DaveError):
+    pass
+
+
+def decode_picture(data: bytes, name: str = "the picture") -> Pixels:
+    """Pillow reads the header before the pixels, so a picture that is too large is refused without the memory."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            upright = ImageOps.exif_transpose(image)
+            if upright.mode.startswith("I;16"):  # Pillow would clip these to white.
+                upright = upright.point(lambda value: value / 257)
+            return cv2.cvtColor(np.asarray(upright.convert("RGB")), cv2.COLOR_RGB2BGR)
+    except Image.DecompressionBombError:
+        raise PictureError(f"{name} has more than {MAX_PIXELS // 10**6} megapixels") from None
+    except (OSError, ValueError, SyntaxError):
+        raise PictureError(f"{name} is damaged, or is not JPEG, PNG, WebP, BMP or TIFF") from None
+
+
+def read_picture(path: Path) -> Pixels:
+    try:
+        return decode_picture(path.read_bytes(), str(path))
+    except OSError as error:
+        raise PictureError(f"cannot read {path}: {error.strerror}") from None
+
+
+def encode_jpeg(picture: Pixels, quality: int = 90) -> bytes:
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def decode_jpeg(data: bytes) -> Pixels:
+    """The quick way back from `encode_jpeg`, for pictures of our own making."""
+    picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    if picture is None:
+        raise PictureError("a crop is not a JPEG picture")
+    return picture

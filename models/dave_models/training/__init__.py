@@ -1,0 +1,1 @@
+"""One resumable loop, and a task for each network."""

@@ -1,0 +1,3 @@
+from dave.cli.main import main
+
+main()

@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from dave.pipeline.models import Models
+
+ModelsOption = Annotated[
+    Path | None, typer.Option("--models", envvar="DAVE_MODELS", help="A folder of checkpoints. Default: the shipped ones.")
+]
+DeviceOption = Annotated[
+    Literal["auto", "cpu", "cuda"] | None,
+    typer.Option(envvar="DAVE_DEVICE", help="Default: auto, which is CUDA where there is a GPU."),
+]
+ThreadsOption = Annotated[int | None, typer.Option(envvar="DAVE_THREADS", min=1, help="The most CPU cores to use.")]
+DataDirOption = Annotated[Path | None, typer.Option(help="Where the service keeps its records. Default: dave-data.")]
+ConfigOption = Annotated[Path | None, typer.Option(envvar="DAVE_CONFIG", help="A YAML file of settings.")]
+
+_USEFUL_THREADS = 4
+"""The networks are too small to gain from more."""
+
+
+def load_models(folder: Path | None, device: Literal["auto", "cpu", "cuda"] | None, threads: int | None) -> "Models":
+    from dave.pipeline.models import Models
+
+    return Models(folder, device=device or "auto", threads=threads or min(os.cpu_count() or 1, _USEFUL_THREADS))

@@ -1,0 +1,97 @@
+"""Step one: frames to candidates. The same frames always give the same entries."""
+
+from collections.abc import Iterable
+from itertools import count
+from typing import Any
+
+from dave.pipeline.journal import Journal
+from dave.pipeline.models import Models
+from dave.schema.entries import Candidate, EndReason, Entry, ExitReason, RunReport
+from dave.schema.geometry import Line, PathPoint
+from dave.tracking.crops import is_whole, promise
+from dave.tracking.tracker import IDS_PER_FRAME, Tracker, Tracks
+from dave.video.frames import Frame
+
+_OPENING_SECONDS = 0.3
+"""A track that starts this soon after its run did was there already."""
+_SPAN_SECONDS = 10.0
+_GAP_SECONDS = 2.5
+"""A longer wait between frames does not count as analysed."""
+
+
+class Spotter:
+    """One run of one camera. `lines` may be replaced between frames."""
+
+    def __init__(self, models: Models, camera: str, epoch: int, lines: Iterable[Line] = ()) -> None:
+        self.lines = list(lines)
+        self._models, self._camera, self._epoch = models, camera, epoch
+        self._tracker = Tracker()
+        self._journals: dict[int, Journal] = {}
+        self._numbers = count()
+        self._began: float | None = None
+        self._span_start = self._time = 0.0
+
+    def vehicle_id(self, track_id: int) -> str:
+        return "{}-{}-{}-{}".format(self._camera, self._epoch, *divmod(track_id, IDS_PER_FRAME))
+
+    def see(self, frame: Frame) -> tuple[Tracks, list[Entry]]:
+        entries = self._keep_time(frame.time)
+        tracks = self._tracker.update(self._models.detector.detect(frame.picture), frame.number, frame.time)
+        for track_id, left in tracks.ended.items():
+            entries += self._end(track_id, "left" if left else "lost")
+        promises, whole = promise(tracks.boxes, tracks.scores, frame.picture).tolist(), is_whole(tracks.boxes).tolist()
+        edges, confirmed = tracks.boxes.tolist(), tracks.confirmed.tolist()
+        for row, track_id in enumerate(tracks.ids.tolist()):
+            x1, y1, x2, y2 = edges[row]
+            point = PathPoint(frame.time, round((x1 + x2) / 2, 4), round(y2, 4), round(x2 - x1, 4), round(y2 - y1, 4))
+            if not (journal := self._journals.get(track_id)):
+                opening = frame.time - (self._began or 0) < _OPENING_SECONDS
+                journal = self._journals[track_id] = Journal(point, already_present=opening)
+            journal.follow(point, self.lines, confirmed=confirmed[row])
+            journal.album.offer(frame.picture, tracks.boxes[row], promises[row], frame.time)
+            if journal.has_news(whole=whole[row]):
+                entries.append(self._candidate(track_id, journal))
+        return tracks, entries
+
+    def finish(self, reason: EndReason, *, error: str | None = None, now: float | None = None) -> list[Entry]:
+        """End every track and the run: at `now`, or at its last frame."""
+        entries = [entry for track_id in list(self._journals) for entry in self._end(track_id, "interrupted")]
+        if self._began is not None:
+            entries.append(RunReport(**self._envelope(), kind="analysed", since=self._span_start))
+        self._time = max(self._time, now or 0)
+        return [*entries, RunReport(**self._envelope(), kind="ended", reason=reason, error=error)]
+
+    def _envelope(self) -> dict[str, Any]:
+        place = {"camera": self._camera, "epoch": self._epoch, "number": next(self._numbers)}
+        return {**place, "time": self._time, "fvpn": self._models.fvpn.version}
+
+    def _keep_time(self, time: float) -> list[Entry]:
+        entries: list[Entry] = []
+        if self._began is None:
+            self._began = self._span_start = self._time = time
+            entries.append(RunReport(**self._envelope(), kind="began"))
+        elif (gap := time - self._time > _GAP_SECONDS) or self._time - self._span_start >= _SPAN_SECONDS:
+            entries.append(RunReport(**self._envelope(), kind="analysed", since=self._span_start))
+            self._span_start = time if gap else self._time
+        self._time = time
+        return entries
+
+    def _end(self, track_id: int, reason: ExitReason) -> list[Entry]:
+        journal = self._journals.pop(track_id)
+        journal.end(reason, self.lines)
+        return [self._candidate(track_id, journal)] if journal.confirmed else []
+
+    def _candidate(self, track_id: int, journal: Journal) -> Candidate:
+        happenings, path = journal.take()
+        return Candidate(
+            **self._envelope(),
+            vehicle_id=self.vehicle_id(track_id),
+            revision=journal.revision,
+            first_seen=journal.first_seen,
+            last_seen=journal.last.time,
+            already_present=journal.already_present,
+            box=journal.last.box,
+            happenings=happenings,
+            crops=journal.album.take(),
+            path=path,
+        )

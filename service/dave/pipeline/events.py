@@ -1,0 +1,111 @@
+"""Step three: observations to events. Verification comes first: a vehicle that the ALN never accepts gives none."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from dave.pipeline.fusion import VERIFIED, appearance, fuse
+from dave.pipeline.models import version_of
+from dave.schema.base import utc
+from dave.schema.camera import Origin
+from dave.schema.dossier import Dossier, Evidence
+from dave.schema.entries import Candidate, Happening, Observation, RunReport
+from dave.schema.event import Event, Vehicle
+
+
+@dataclass
+class Outcome:
+    """The events that are new, and each dossier that changed, with its vehicle once that is verified."""
+
+    events: list[Event] = field(default_factory=list)
+    changed: list[tuple[Dossier, Vehicle | None]] = field(default_factory=list)
+
+
+class Ledger:
+    """The vehicles in view in one run of one camera. It must get that run's observations in order."""
+
+    def __init__(self, origin: Origin, dossiers: Iterable[Dossier] = ()) -> None:
+        self.origin = origin
+        self._open = {dossier.id: dossier for dossier in dossiers}
+
+    def apply(self, observation: Observation) -> Outcome:
+        entry, models = observation.entry, version_of(observation.entry.fvpn, observation.aln)
+        if isinstance(entry, RunReport):
+            return self._report(entry, models)
+        dossier = self._open.get(entry.vehicle_id) or self._begin(entry, models)
+        dossier.revision, dossier.last_seen = entry.revision, entry.last_seen
+        dossier.box, dossier.models = entry.box, models
+        for crop, scores in zip(entry.crops, observation.scores, strict=True):
+            dossier.evidence.append(Evidence(time=crop.time, quality=crop.quality, scores=scores))
+        return self._settle(dossier, entry.happenings, Outcome())
+
+    def interrupt(self) -> Outcome:
+        """End the vehicles of a run that will say no more."""
+        outcome = Outcome()
+        for dossier in list(self._open.values()):
+            dossier.revision += 1
+            end = Happening(kind="vehicle.exited", time=dossier.last_seen, box=dossier.box, reason="interrupted")
+            self._settle(dossier, [end], outcome)
+        return outcome
+
+    def _begin(self, candidate: Candidate, models: str) -> Dossier:
+        facts = candidate.model_dump(include={"first_seen", "last_seen", "already_present", "box"})
+        dossier = self._open[candidate.vehicle_id] = Dossier(id=candidate.vehicle_id, models=models, **facts)
+        if not any(happening.kind == "vehicle.entered" for happening in candidate.happenings):
+            # The first candidate was set aside, and a vehicle must enter before it does anything else.
+            dossier.held[f"{dossier.id}.0.0"] = Happening(kind="vehicle.entered", time=dossier.first_seen, box=dossier.box)
+        return dossier
+
+    def _settle(self, dossier: Dossier, happenings: list[Happening], outcome: Outcome) -> Outcome:
+        for index, happening in enumerate(happenings):
+            dossier.held[f"{dossier.id}.{dossier.revision}.{index}"] = happening
+            if happening.kind == "vehicle.exited":
+                dossier.exit_reason = happening.reason
+                del self._open[dossier.id]
+        vehicle = self._verified_vehicle(dossier)
+        if vehicle:
+            for event_id, happening in dossier.held.items():
+                outcome.events.append(
+                    Event(
+                        **dict(self.origin),
+                        **happening.model_dump(exclude={"time", "box"}),
+                        id=event_id,
+                        time=utc(happening.time),
+                        models=dossier.models,
+                        vehicle=vehicle.model_copy(update={"box": happening.box, "exit_reason": happening.reason}),
+                    )
+                )
+            dossier.held = {}
+        outcome.changed.append((dossier, vehicle))
+        return outcome
+
+    def _verified_vehicle(self, dossier: Dossier) -> Vehicle | None:
+        if not dossier.evidence:
+            return None
+        scores = fuse(dossier.evidence)
+        dossier.verified |= scores.vehicle >= VERIFIED
+        if not dossier.verified:
+            return None
+        return Vehicle(
+            **dict(appearance(scores)),
+            **dossier.model_dump(include={"id", "box", "already_present", "exit_reason"}),
+            camera=self.origin.camera,
+            first_seen=utc(dossier.first_seen),
+            last_seen=utc(dossier.last_seen),
+            crops=len(dossier.evidence),
+        )
+
+    def _report(self, report: RunReport, models: str) -> Outcome:
+        outcome = self.interrupt() if report.kind == "ended" else Outcome()
+        if report.kind != "analysed":
+            outcome.events.append(
+                Event(
+                    **dict(self.origin),
+                    id=f"{report.camera}-{report.epoch}.{report.kind}",
+                    kind="camera.online" if report.kind == "began" else "camera.offline",
+                    time=utc(report.time),
+                    models=models,
+                    reason=report.reason,
+                    error=report.error,
+                )
+            )
+        return outcome

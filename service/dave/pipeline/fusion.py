@@ -1,0 +1,44 @@
+"""One answer for a vehicle from the scores of its crops."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from dave.schema.dossier import Evidence
+from dave.schema.entries import Scores
+from dave.schema.event import Appearance, Attribute
+from dave_models.labels import UNKNOWN, category_of
+
+VERIFIED = 0.5
+MIN_CONFIDENCE = 0.5
+"""An answer is given only where the ALN holds it likelier than all others together."""
+_GOOD_VIEW = 0.4
+"""Pose comes from the newest crop that has this share of the best one's quality."""
+
+
+def _answer(chances: dict[str, float], min_confidence: float) -> Attribute:
+    value, chance = max(chances.items(), key=lambda item: item[1])
+    return Attribute(value=value if chance >= min_confidence else UNKNOWN, confidence=round(min(chance, 1), 3))
+
+
+def appearance(scores: Scores, min_confidence: float = MIN_CONFIDENCE) -> Appearance:
+    categories: dict[str, float] = defaultdict(float)
+    for vehicle_type, chance in scores.attributes["type"].items():
+        categories[category_of(vehicle_type)] += chance
+    chances = {**scores.attributes, "category": categories}
+    answers = {attribute: _answer(each, min_confidence) for attribute, each in chances.items()}
+    return Appearance(confidence=round(scores.vehicle, 3), **answers)
+
+
+def fuse(evidence: Sequence[Evidence]) -> Scores:
+    """A mean weighted by quality. Pose is not fused, as it changes when a vehicle turns."""
+    weights = [each.quality + 1e-6 for each in evidence]
+    vehicle = sum(weight * each.scores.vehicle for weight, each in zip(weights, evidence, strict=True)) / sum(weights)
+    # A crop that misses the vehicle has nothing to say about it.
+    weights = [weight * (each.scores.vehicle + 1e-3) for weight, each in zip(weights, evidence, strict=True)]
+    attributes: dict[str, dict[str, float]] = {"color": defaultdict(float), "type": defaultdict(float)}
+    for weight, each in zip(weights, evidence, strict=True):
+        for attribute, chances in attributes.items():
+            for value, chance in each.scores.attributes[attribute].items():
+                chances[value] += chance * weight / sum(weights)
+    views = [each for weight, each in zip(weights, evidence, strict=True) if weight >= _GOOD_VIEW * max(weights)]
+    return Scores(vehicle=vehicle, attributes={**attributes, "pose": views[-1].scores.attributes["pose"]})

@@ -1,0 +1,67 @@
+"""What has happened to one track since its last candidate."""
+
+from dave.rules.lines import LineWatch
+from dave.schema.entries import ExitReason, Happening
+from dave.schema.geometry import Line, PathPoint
+from dave.tracking.crops import Album
+
+_PATH_STEP = 0.08
+"""A path gains a point when the vehicle has moved this share of its size, so a parked one costs nothing."""
+_WAIT_TO_BE_WHOLE_SECONDS = 1.0
+"""A vehicle cut by the picture's border is announced once it is all in view, or after this long."""
+_REPORT_SECONDS = 60.0
+
+
+class Journal:
+    def __init__(self, point: PathPoint, *, already_present: bool) -> None:
+        self.first_seen, self.last, self.already_present = point.time, point, already_present
+        self.album = Album()
+        self.confirmed = self.announced = False
+        self.revision = 0
+        self._reported = point.time
+        self._entry = self._noted = point
+        self._path = [point]
+        self._happenings: list[Happening] = []
+        self._watches: dict[Line, LineWatch] = {}
+
+    def follow(self, point: PathPoint, lines: list[Line], *, confirmed: bool) -> None:
+        previous, self.last, self.confirmed = self.last, point, confirmed
+        if not self.announced and not self._happenings:
+            self._entry = point
+        noted = self._noted
+        if abs(point.x - noted.x) > _PATH_STEP * point.width or abs(point.y - noted.y) > _PATH_STEP * point.height:
+            if previous.time - noted.time > 1:  # It stood there, and must not seem to have crept all that time.
+                self._note(previous, lines)
+            self._note(point, lines)
+
+    def _note(self, point: PathPoint, lines: list[Line], *, final: bool = False) -> None:
+        for line in lines:
+            if line not in self._watches:
+                self._watches[line] = LineWatch(line)
+                self._watches[line].advance(self._noted)
+            if crossing := self._watches[line].advance(point, final=final):
+                self._happenings.append(crossing)
+        if point is not self._noted:
+            self._path.append(point)
+        self._noted = point
+
+    def end(self, reason: ExitReason, lines: list[Line]) -> None:
+        self._note(self.last, lines, final=True)
+        self._happenings.append(Happening(kind="vehicle.exited", time=self.last.time, box=self.last.box, reason=reason))
+
+    def has_news(self, *, whole: bool) -> bool:
+        time = self.last.time
+        if not self.confirmed or self._happenings:
+            return self.confirmed
+        if not self.announced:
+            return whole or time - self.first_seen > _WAIT_TO_BE_WHOLE_SECONDS
+        return self.album.has_news(time) or time - self._reported > _REPORT_SECONDS
+
+    def take(self) -> tuple[list[Happening], list[PathPoint]]:
+        happenings, path = self._happenings, self._path
+        if not self.announced:
+            time = min([self._entry.time, *(happening.time for happening in happenings)])
+            happenings.insert(0, Happening(kind="vehicle.entered", time=time, box=self._entry.box))
+        self._happenings, self._path, self._reported, self.announced = [], [], self.last.time, True
+        self.revision += 1
+        return happenings, path

@@ -1,0 +1,1 @@
+"""The shapes of settings, cameras, queue entries and events."""

@@ -1,0 +1,53 @@
+"""What all models of user input share."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+from dave_models.errors import DaveError
+
+
+class Input(BaseModel):
+    """A misspelt field is an error, and errors never repeat the input, which may hold a password."""
+
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
+
+
+Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
+"""A time without a zone is UTC."""
+
+
+def utc(seconds: float) -> datetime:
+    return datetime.fromtimestamp(round(seconds, 3), UTC)
+
+
+def explain(errors: Iterable[Mapping[str, Any]], known: Iterable[str] = ()) -> str:
+    """Pydantic's errors as one line, with the nearest of the `known` fields for each unknown one."""
+    faults, fields = [], list(known)
+    for error in errors:
+        place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query"))
+        message = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "extra_forbidden":
+            message = "no such field" + "".join(f" (did you mean {n}?)" for n in difflib.get_close_matches(place, fields, 1))
+        faults.append(f"{place}: {message}" if place else message)
+    return "; ".join(faults)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes()) or {}
+    except OSError as error:
+        raise DaveError(f"cannot read {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:  # Its own text quotes the line, secrets and all.
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise DaveError(f"{path}{line} is not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise DaveError(f"{path} is not UTF-8 text") from None
+    if not isinstance(content, dict):
+        raise DaveError(f"{path} must hold 'name: value' lines")
+    return {str(name): value for name, value in content.items()}

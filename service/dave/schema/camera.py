@@ -1,0 +1,97 @@
+"""Cameras: as users register them, as ingest reports on them, and as the API shows them."""
+
+import re
+import unicodedata
+from datetime import datetime
+from pathlib import PurePath
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, StringConstraints
+
+from dave.schema import address
+from dave.schema.base import Input, Time
+from dave.schema.geometry import Lines
+
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+Name = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
+Text = Annotated[str, StringConstraints(max_length=256)]
+
+CameraState = Literal["starting", "online", "offline", "finished", "disabled"]
+
+
+def name_for(url: str) -> str:
+    """A camera id from a file's name, or from a URL's host and path."""
+    shown = address.masked(url)
+    text = shown.partition("://")[2].rpartition("@")[2].partition("?")[0] or PurePath(shown).stem
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9]+", "-", plain).strip("-")[:56] or "camera"
+
+
+class Location(Input):
+    latitude: float = Field(ge=-90, le=90)
+    longitude: float = Field(ge=-180, le=180)
+
+
+class Origin(BaseModel):
+    """What every event repeats about its camera."""
+
+    camera: str
+    location: Location | None = None
+    labels: dict[str, str] = {}
+    simulated: bool = False
+
+
+class _Described(Input):
+    id: Name
+    url: Annotated[str, StringConstraints(max_length=2048)]
+    name: Text | None = None
+    username: Text | None = None
+    enabled: bool = True
+    location: Location | None = None
+    labels: dict[Name, Text] = Field(default={}, max_length=32)
+    lines: Lines = []
+    start_time: Time | None = Field(default=None, description="For a file: when its first frame was taken.")
+
+
+class Camera(_Described):
+    url: Annotated[str, StringConstraints(max_length=2048), AfterValidator(address.checked)] = Field(
+        description="An rtsp(s), rtmp(s), srt or http(s) URL, or the path of a file under the media folder.",
+        examples=["rtsp://192.0.2.10:554/stream"],
+    )
+    password: Annotated[SecretStr, Field(max_length=256)] | None = Field(
+        default=None, description="Typed raw. It is never shown again."
+    )
+
+    @property
+    def source(self) -> str:
+        """The address to open, password and all."""
+        return address.with_login(self.url, self.username, self.password.get_secret_value() if self.password else None)
+
+    @property
+    def origin(self) -> Origin:
+        simulated = address.scheme_of(self.url) == address.DEMO_SCHEME
+        return Origin(camera=self.id, location=self.location, labels=self.labels, simulated=simulated)
+
+
+class Status(BaseModel):
+    """What a camera's process last said of itself."""
+
+    generation: int
+    state: CameraState = "starting"
+    last_error: str | None = None
+    last_frame_time: datetime | None = None
+    fps: float | None = Field(default=None, description="Frames analysed in a second, lately.")
+    width: int | None = None
+    height: int | None = None
+
+
+class CameraView(_Described):
+    """A camera without its password, and how it is doing."""
+
+    simulated: bool
+    state: CameraState
+    last_error: str | None = None
+    last_frame_time: datetime | None = None
+    fps: float | None = None
+    width: int | None = None
+    height: int | None = None

@@ -1,0 +1,55 @@
+"""The service's settings. A flag beats a DAVE_* variable, which beats the YAML file."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from dave.schema.base import explain, read_yaml
+from dave_models.engines.base import Device
+from dave_models.errors import DaveError
+
+Role = Literal["admin", "viewer"]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="DAVE_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    data_dir: Folder = Path("dave-data")
+    media_dir: Folder | None = None
+    models: Folder | None = None
+    device: Device = "auto"
+    threads: int | None = Field(default=None, ge=1)
+    api_token: SecretStr | None = Field(default=None, min_length=1)
+    viewer_token: SecretStr | None = Field(default=None, min_length=1)
+    redis_url: SecretStr | None = None
+
+    @classmethod
+    def load(cls, config: Path | None = None, **flags: Any) -> Self:
+        given = {name: value for name, value in flags.items() if value is not None}
+        try:
+            return cls(**{**(read_yaml(config) if config else {}), **EnvSettingsSource(cls)(), **given})
+        except ValidationError as error:
+            raise DaveError(f"bad setting: {explain(error.errors(), cls.model_fields)}") from None
+
+    @property
+    def media(self) -> Path:
+        return self.media_dir or self.data_dir / "media"
+
+    @property
+    def database(self) -> Path:
+        return self.data_dir / "dave.db"
+
+    def token_file(self, role: Role) -> Path:
+        return self.data_dir / f"{role}.token"
+
+    def token(self, role: Role) -> str | None:
+        """The one that is set, or else the one that the first start generated."""
+        if given := self.api_token if role == "admin" else self.viewer_token:
+            return given.get_secret_value()
+        file = self.token_file(role)
+        return (file.read_text().strip() or None) if file.exists() else None

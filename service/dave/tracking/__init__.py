@@ -1,0 +1,1 @@
+"""From boxes to vehicles that last, and their best crops."""

@@ -1,0 +1,1 @@
+"""From a URL or a file to timed frames, and back to a file."""

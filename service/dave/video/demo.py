@@ -1,0 +1,25 @@
+"""A simulated camera: the rendered road, live. Its traffic is a function of Unix time."""
+
+import time
+from collections.abc import Iterator
+
+from dave.video.frames import Frame
+from dave_models.planes import Planes
+from dave_models.rendered.scene import RoadScene
+
+_FPS = 15
+
+
+class DemoSource:
+    recording = None
+
+    def __init__(self, seed: int) -> None:
+        self._road = RoadScene(seed)
+
+    def __iter__(self) -> Iterator[Frame]:
+        start, number = time.time(), -1
+        while True:
+            number = max(number + 1, int((time.time() - start) * _FPS))
+            due = start + number / _FPS
+            time.sleep(min(max(0, due - time.time()), 1 / _FPS))
+            yield Frame(number, due, Planes.from_bgr(self._road.render(due)))
