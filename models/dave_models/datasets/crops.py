@@ -97,7 +97,9 @@ def vehicles_in(scenes: list[Scene]) -> list[Crop]:
 def mine_negatives(scene: Scene, detector: Detector) -> list[Crop]:
     """The FVPN's own false alarms in a scene, and its people and bicycles."""
     height, width = scene.picture.shape[:2]
-    found = to_pixels(detector.detect(Planes.from_bgr(scene.picture), min_score=_FALSE_ALARM_SCORE).boxes, width, height)
+    found = to_pixels(
+        detector.detect(Planes.from_bgr(scene.picture), min_score=_FALSE_ALARM_SCORE).boxes, width, height
+    )
     vehicles, negatives = np.concatenate([scene.boxes, scene.ignored]), []
     for group, boxes in (("false alarms", found), ("people", scene.people)):
         # A piece of a vehicle, or its rider, is too near the truth to be taught as background.

@@ -14,8 +14,8 @@ from dave_models.datasets.weather import degrade, log_uniform, relight
 from dave_models.planes import shrink
 
 _GROUP_BOOST = {"cameras": 1.0, "cameras with colour": 2.2, "false alarms": 2.2, "poses": 1.8, "stanford": 1.5}
-"""A group's share is the root of its size times this, so that small groups are heard and large ones do not drown them."""
-_RARE_ON_ROADS = {("coupe",): 0.3, ("convertible",): 0.15}
+"""A group's share is the root of its size times this, so that large groups do not drown small ones."""
+_RARE_ON_ROADS: dict[tuple[str, ...], float] = {("coupe",): 0.3, ("convertible",): 0.15}
 """Web photos favour sports cars."""
 _COARSEST_PX = 20
 
@@ -26,7 +26,9 @@ class CropSampler:
         groups = Counter(crop.group for crop in crops)
         weights = np.array(
             [
-                _GROUP_BOOST.get(crop.group, 1) / groups[crop.group] ** 0.5 * _RARE_ON_ROADS.get(crop.labels.get("type", ()), 1)
+                _GROUP_BOOST.get(crop.group, 1)
+                / groups[crop.group] ** 0.5
+                * _RARE_ON_ROADS.get(crop.labels.get("type", ()), 1)
                 for crop in crops
             ]
         )

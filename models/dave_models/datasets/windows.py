@@ -43,7 +43,8 @@ class WindowSampler:
         scale = min(config.long_side_px / extent.max() * log_uniform(rng, 0.55, 1.7), 2.4)
         if len(scene.boxes) and rng.random() > _ANYWHERE:
             lengths = sizes(scene.boxes).max(1)
-            chosen = rng.choice(len(lengths), p=np.sqrt(lengths + 1, dtype=float) / np.sqrt(lengths + 1, dtype=float).sum())
+            odds = np.sqrt(lengths + 1, dtype=float)
+            chosen = rng.choice(len(odds), p=odds / odds.sum())
             # Now and then a vehicle stays too large, so that its wheels and windows are learnt as background.
             while lengths[chosen] * scale > config.largest_px * 1.15 and rng.random() < 0.85:
                 scale /= config.level_ratio

@@ -1,5 +1,7 @@
 """Training the ALN on crops."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -22,7 +24,10 @@ class AlnTask:
         self._crops, self._validation = CropSampler(training, config), validation
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        groups = [{"params": self.network.backbone.parameters()}, {"params": self.network.head.parameters(), "lr": 2e-3}]
+        groups: list[dict[str, Any]] = [
+            {"params": self.network.backbone.parameters()},
+            {"params": self.network.head.parameters(), "lr": 2e-3},
+        ]
         return [torch.optim.AdamW(groups, lr=7e-4, weight_decay=0.05, fused=True)]
 
     def losses(self, rng: np.random.Generator, device: str) -> dict[str, Tensor]:

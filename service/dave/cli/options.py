@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from dave.pipeline.models import Models
 
 ModelsOption = Annotated[
-    Path | None, typer.Option("--models", envvar="DAVE_MODELS", help="A folder of checkpoints. Default: the shipped ones.")
+    Path | None,
+    typer.Option("--models", envvar="DAVE_MODELS", help="A folder of checkpoints. Default: the shipped ones."),
 ]
 DeviceOption = Annotated[
     Literal["auto", "cpu", "cuda"] | None,

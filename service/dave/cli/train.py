@@ -74,7 +74,9 @@ def _run(task: "Task", output: Path, steps: int, validate_every: int, device: De
 
     with progress_bar() as bar:
         row = bar.add_task(task.config.network, total=steps)
-        for step in train(task, output, steps=steps, validate_every=validate_every, device=resolve_device(device or "auto")):
+        for step in train(
+            task, output, steps=steps, validate_every=validate_every, device=resolve_device(device or "auto")
+        ):
             bar.update(row, completed=step.number, description=f"loss {sum(step.losses.values()):.2f}")
             if step.validation is not None:
                 figures = "".join(f", {name} {value:.3f}" for name, value in {**step.losses, **step.validation}.items())

@@ -12,7 +12,7 @@ from dave.tracking.crops import is_whole, promise
 from dave.tracking.tracker import IDS_PER_FRAME, Tracker, Tracks
 from dave.video.frames import Frame
 
-_OPENING_SECONDS = 0.3
+_OPENING_SECONDS = 0.25
 """A track that starts this soon after its run did was there already."""
 _SPAN_SECONDS = 10.0
 _GAP_SECONDS = 2.5

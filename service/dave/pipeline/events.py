@@ -52,7 +52,9 @@ class Ledger:
         dossier = self._open[candidate.vehicle_id] = Dossier(id=candidate.vehicle_id, models=models, **facts)
         if not any(happening.kind == "vehicle.entered" for happening in candidate.happenings):
             # The first candidate was set aside, and a vehicle must enter before it does anything else.
-            dossier.held[f"{dossier.id}.0.0"] = Happening(kind="vehicle.entered", time=dossier.first_seen, box=dossier.box)
+            dossier.held[f"{dossier.id}.0.0"] = Happening(
+                kind="vehicle.entered", time=dossier.first_seen, box=dossier.box
+            )
         return dossier
 
     def _settle(self, dossier: Dossier, happenings: list[Happening], outcome: Outcome) -> Outcome:

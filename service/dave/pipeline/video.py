@@ -6,14 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import count
 
-from pydantic import ValidationError
-
 from dave.pipeline.candidates import Spotter
 from dave.pipeline.events import Ledger
 from dave.pipeline.models import Models
 from dave.pipeline.observations import observe
-from dave.schema.base import explain
-from dave.schema.camera import Camera, name_for
+from dave.schema.camera import Camera, camera_of
 from dave.schema.entries import Entry
 from dave.schema.event import Event
 from dave.schema.geometry import Line
@@ -21,7 +18,6 @@ from dave.tracking.tracker import Tracks
 from dave.video.errors import SourceError
 from dave.video.frames import Frame, Source
 from dave.video.source import open_source
-from dave_models.errors import DaveError
 
 
 class Annotation:
@@ -64,11 +60,7 @@ def annotate(
     models: Models | None = None,
 ) -> Iterator[Event]:
     """The events of a video file or a camera's URL, as they become known. A source that fails raises `DaveError`."""
-    url, models = os.fspath(source), models or Models()
-    try:
-        camera = Camera(id=name_for(url), url=url, lines=list(lines), start_time=start_time)
-    except ValidationError as error:
-        raise DaveError(explain(error.errors())) from None
+    camera, models = camera_of(os.fspath(source), {"lines": list(lines), "start_time": start_time}), models or Models()
     with open_source(camera.source, threads=models.threads) as frames:
         yield from Annotation(camera, frames, models)
         if frames.recording and frames.recording.damage:

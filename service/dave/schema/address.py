@@ -35,7 +35,14 @@ def with_login(address: str, username: str | None = None, password: str | None =
         name, _, rest = rest.partition("@")
         user = unquote(name)
     user, secret = username or user, password or secret
-    return f"{scheme}://{quote(user, safe='')}:{quote(secret, safe='')}@{rest}" if user or secret else f"{scheme}://{rest}"
+    return (
+        f"{scheme}://{quote(user, safe='')}:{quote(secret, safe='')}@{rest}" if user or secret else f"{scheme}://{rest}"
+    )
+
+
+def without_login(address: str) -> str:
+    """What tells one source from another."""
+    return re.sub(r"(?<=://)[^/]*@", "", with_login(address), count=1)
 
 
 def checked(address: str) -> str:

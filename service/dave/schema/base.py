@@ -1,13 +1,14 @@
 """What all models of user input share."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 from dave_models.errors import DaveError
 
@@ -18,7 +19,22 @@ class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
 
 
-Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
+def _iso_time(given: object) -> object:
+    """Pydantic alone would take "2026" or "20260501" for seconds since 1970."""
+    if not isinstance(given, str):
+        return given
+    try:
+        # A + typed into a URL's query arrives as a space.
+        return datetime.fromisoformat(re.sub(r"(:\d\d[.\d]*) (?=\d\d:?\d\d$)", r"\1+", given.strip().upper()))
+    except ValueError:
+        raise ValueError("expected a time such as 2026-05-01T08:00:00+02:00, year first") from None
+
+
+def _zoned(time: datetime) -> datetime:
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+Time = Annotated[datetime, BeforeValidator(_iso_time), AfterValidator(_zoned)]
 """A time without a zone is UTC."""
 
 
@@ -33,7 +49,9 @@ def explain(errors: Iterable[Mapping[str, Any]], known: Iterable[str] = ()) -> s
         place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query"))
         message = error["msg"].removeprefix("Value error, ")
         if error["type"] == "extra_forbidden":
-            message = "no such field" + "".join(f" (did you mean {n}?)" for n in difflib.get_close_matches(place, fields, 1))
+            message = "no such field" + "".join(
+                f" (did you mean {n}?)" for n in difflib.get_close_matches(place, fields, 1)
+            )
         faults.append(f"{place}: {message}" if place else message)
     return "; ".join(faults)
 

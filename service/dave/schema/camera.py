@@ -2,15 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import PurePath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, SecretStr, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, StringConstraints, ValidationError
 
 from dave.schema import address
-from dave.schema.base import Input, Time
+from dave.schema.base import Input, Time, explain
 from dave.schema.geometry import Lines
+from dave_models.errors import DaveError
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 Name = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
@@ -71,6 +73,14 @@ class Camera(_Described):
     def origin(self) -> Origin:
         simulated = address.scheme_of(self.url) == address.DEMO_SCHEME
         return Origin(camera=self.id, location=self.location, labels=self.labels, simulated=simulated)
+
+
+def camera_of(url: str, fields: Mapping[str, Any]) -> Camera:
+    """A camera for a source that a user named. Its id follows from the source, unless `fields` has one."""
+    try:
+        return Camera.model_validate({"id": name_for(url), **fields, "url": url})
+    except ValidationError as error:
+        raise DaveError(f"{address.masked(url)}: {explain(error.errors(), Camera.model_fields)}") from None
 
 
 class Status(BaseModel):

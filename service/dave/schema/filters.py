@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
 from dave.schema.base import Input, Time
 from dave.schema.camera import NAME_PATTERN
@@ -44,6 +44,11 @@ class VehicleFilter(Input):
     since: Time | None = Field(default=None, description="From this time on. UTC unless it names a zone.")
     until: Time | None = Field(default=None, description="Before this time.")
     after: Seq | None = Field(default=None, description="A page's `next`; for events, any `seq`.")
+
+    @field_validator("since", "until", "after", mode="before")
+    @classmethod
+    def _blank_is_absent(cls, given: object) -> object:
+        return None if given == "" else given
 
 
 class EventFilter(VehicleFilter):

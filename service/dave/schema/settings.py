@@ -44,6 +44,11 @@ class Settings(BaseSettings):
     def database(self) -> Path:
         return self.data_dir / "dave.db"
 
+    @property
+    def address_file(self) -> Path:
+        """Locked by the running service, and holding its URL."""
+        return self.data_dir / "address"
+
     def token_file(self, role: Role) -> Path:
         return self.data_dir / f"{role}.token"
 

@@ -90,7 +90,9 @@ class Tracker:
         if unseen.max(initial=0) <= _TENTATIVE_SECONDS:
             return {}
         velocity, standing, predicted = self._motion.velocities, self._standing(), self._motion.boxes
-        outward = ((tracks["box"][:, :2] < EDGE) & (velocity < 0)) | ((tracks["box"][:, 2:] > 1 - EDGE) & (velocity > 0))
+        outward = ((tracks["box"][:, :2] < EDGE) & (velocity < 0)) | (
+            (tracks["box"][:, 2:] > 1 - EDGE) & (velocity > 0)
+        )
         leaving = ~standing & (outward.any(1) | (areas(predicted.clip(0, 1)) < 0.4 * areas(predicted)))
         # The longer a vehicle has stood, the likelier that it is still there behind whatever hides it.
         parked = np.clip(2 * (tracks["seen"] - tracks["resting_since"]), _HIDDEN_SECONDS, _PARKED_SECONDS)
@@ -148,7 +150,7 @@ class Tracker:
         shared, area = intersections(found.boxes, taken), areas(found.boxes)[:, None]
         # Among the new boxes only a surer one counts, so that of two parts one survives.
         senior = np.arange(len(taken)) < np.arange(len(taken) - len(found), len(taken))[:, None]
-        found = found[~((shared > _PART * area) & senior).any(1)]
+        found = found[np.flatnonzero(~((shared > _PART * area) & senior).any(1))]
         new = np.zeros(len(found), _TRACK)
         new["id"] = frame_number * IDS_PER_FRAME + np.arange(len(found))
         new["born"] = new["seen"] = new["resting_since"] = time

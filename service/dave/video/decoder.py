@@ -1,12 +1,15 @@
 """Packets to pictures."""
 
 from collections.abc import Iterator
+from typing import Any, TypeAlias
 
 import av
 
 from dave.video.errors import NotVideoError
 from dave.video.frames import planes_of
 from dave_models.planes import Planes
+
+Packet: TypeAlias = "av.Packet[Any]"
 
 
 class Decoder:
@@ -25,7 +28,7 @@ class Decoder:
         self._pixel_aspect = float(self.stream.sample_aspect_ratio or 1)
         self.failures = 0
 
-    def decode(self, packet: av.Packet | None) -> Iterator[tuple[float | None, Planes]]:
+    def decode(self, packet: "Packet | None") -> Iterator[tuple[float | None, Planes]]:
         """Each picture with its timestamp in seconds. None flushes. Damaged frames are counted and left out."""
         try:
             frames = self._codec.decode(packet)

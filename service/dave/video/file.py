@@ -10,7 +10,7 @@ import av
 
 from dave.schema.address import scheme_of
 from dave.video.clock import FileClock
-from dave.video.decoder import Decoder
+from dave.video.decoder import Decoder, Packet
 from dave.video.errors import NotVideoError, diagnose
 from dave.video.frames import Frame, Recording
 
@@ -44,7 +44,7 @@ class FileSource:
         if self._decoder.failures and not self.recording.damage:
             self.recording.damage = f"damaged frames were left out: {self._decoder.failures}"
 
-    def _packets(self) -> Iterator[av.Packet | None]:
+    def _packets(self) -> Iterator["Packet | None"]:
         stream, read, cut_off = self._decoder.stream, 0, False
         try:
             for packet in self._container.demux(stream):

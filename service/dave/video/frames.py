@@ -50,7 +50,7 @@ def planes_of(frame: av.VideoFrame, pixel_aspect: float = 1) -> Planes:
     if frame.format.name not in ("yuv420p", "yuvj420p"):
         frame = frame.reformat(format="yuv420p", dst_color_range=ColorRange.MPEG, threads=1)
     y, u, v = (
-        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]  # type: ignore[call-overload]
         for plane in frame.planes
     )
     # Players take untagged HD video to be BT.709, and encoders count on that.

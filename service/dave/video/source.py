@@ -15,7 +15,9 @@ from dave.video.frames import Source
 from dave.video.stream import StreamSource
 
 # No playlist format is among these, so a file cannot point at other files; nor is text, which FFmpeg would "play".
-_FILE_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,dhav,nut,ivf,obu,h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe"
+_FILE_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,dhav,nut,ivf,obu,h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe"
+)
 _LOCAL = {"protocol_whitelist": "file", "format_whitelist": _FILE_FORMATS}
 _REMOTE = {"protocol_whitelist": "rtsp,rtsps,rtmp,rtmps,srt,http,https,httpproxy,rtp,srtp,udp,tcp,tls,crypto"}
 # The session description already names the codec, and default probing would take five seconds.
@@ -39,7 +41,7 @@ def _open(address: str) -> av.container.InputContainer:
 def _is_recording(address: str, container: av.container.InputContainer) -> bool:
     if not (scheme := scheme_of(address)):
         return True
-    has_length = container.format.name not in ("hls", "dash", "mpjpeg") and container.size > 0
+    has_length = container.format.name not in ("hls", "dash", "mpjpeg") and (container.size or 0) > 0
     return scheme in ("http", "https") and (bool(container.duration) or has_length)
 
 

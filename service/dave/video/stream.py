@@ -13,7 +13,7 @@ from contextlib import suppress
 import av
 
 from dave.video.clock import StreamClock
-from dave.video.decoder import Decoder
+from dave.video.decoder import Decoder, Packet
 from dave.video.errors import SILENCE_SECONDS, NotVideoError, SourceError, diagnose
 from dave.video.frames import Frame
 
@@ -32,7 +32,7 @@ class StreamSource:
 
     def __init__(self, address: str, container: av.container.InputContainer, decoder: Decoder) -> None:
         self._address, self._decoder = address, decoder
-        self._packets: queue.Queue[tuple[av.Packet, float] | SourceError] = queue.Queue(_MAX_PACKETS)
+        self._packets: queue.Queue[tuple[Packet, float] | SourceError] = queue.Queue(_MAX_PACKETS)
         self._closed = threading.Event()
         self._reader = threading.Thread(target=self._read, args=(container,), daemon=True)
         self._reader.start()
@@ -62,7 +62,7 @@ class StreamSource:
                     failure = diagnose(self._address, error)
         self._packets.put(failure)
 
-    def _next(self) -> tuple[av.Packet, float]:
+    def _next(self) -> tuple[Packet, float]:
         """A packet, and for how many seconds it has waited."""
         try:
             item = self._packets.get(timeout=SILENCE_SECONDS)
@@ -83,7 +83,9 @@ class StreamSource:
             elif packet.is_keyframe:
                 awaits_keyframe = False
             if time.monotonic() - decoded_at > _UNDECODABLE_SECONDS:
-                raise NotVideoError(self._address, f"nothing in the stream could be decoded for {_UNDECODABLE_SECONDS} s")
+                raise NotVideoError(
+                    self._address, f"nothing in the stream could be decoded for {_UNDECODABLE_SECONDS} s"
+                )
             if awaits_keyframe:
                 number += number > 0
                 continue

@@ -1,0 +1,162 @@
+"""Registering cameras, and seeing how they do."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, HTTPException, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+
+from dave.api.access import admin
+from dave.api.service import Served, Service
+from dave.bus.bus import BusError, camera_worker, feed_channel
+from dave.bus.listener import listen
+from dave.schema import address
+from dave.schema.camera import Camera, CameraView
+from dave.schema.event import Page
+from dave.schema.report import STALE_SECONDS, Report
+from dave.store.cameras import StoredCamera
+
+router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
+
+_SNAPSHOT_SECONDS = 5
+_READ_ONLY = CameraView.model_fields.keys() - Camera.model_fields.keys()
+_ADMIN = [Depends(admin)]
+Fields = Annotated[dict[str, Any], Body(examples=[{"url": "rtsp://192.0.2.10:554/stream", "enabled": True}])]
+
+
+def view_of(stored: StoredCamera, board: Mapping[str, Report]) -> CameraView:
+    camera, report = stored.camera, board.get(camera_worker(stored.camera.id))
+    fields = camera.model_dump(exclude={"password"}) | {"url": address.masked(camera.url), "state": "starting"}
+    if report and report.status and report.status.generation == stored.generation:
+        fields |= report.status.model_dump(exclude={"generation"})
+        if time.time() - report.time > STALE_SECONDS and fields["state"] == "online" and not stored.finished:
+            fields |= {"state": "offline", "last_error": "its process has stopped reporting", "fps": None}
+    if not camera.enabled:
+        fields |= {"state": "disabled", "last_error": None, "fps": None}
+    elif stored.finished:
+        fields["state"] = "finished"
+    return CameraView(**fields, simulated=camera.origin.simulated)
+
+
+def _board(service: Service) -> dict[str, Report]:
+    with suppress(BusError):  # Cameras can be managed while Redis is away.
+        return service.bus.board()
+    return {}
+
+
+def _unknown(camera_id: str) -> HTTPException:
+    return HTTPException(404, f"there is no camera {camera_id!r}")
+
+
+def find_camera(service: Served, camera_id: str) -> StoredCamera:
+    if not (stored := service.cameras.get(camera_id)):
+        raise _unknown(camera_id)
+    return stored
+
+
+def _confined(service: Service, camera: Camera) -> Camera:
+    """Over the API, a file must lie under the media folder."""
+    if (scheme := address.scheme_of(camera.url)) == address.DEMO_SCHEME:
+        raise HTTPException(422, "url: simulated cameras come from `dave serve --demo`")
+    if scheme:
+        return camera
+    media = service.settings.media
+    try:
+        if not (path := (media / camera.url).resolve()).is_relative_to(media.resolve()):
+            raise HTTPException(422, f"url: a file must be under the media folder, {media}")
+        path.stat()
+    except (OSError, RuntimeError):
+        raise HTTPException(422, f"url: neither a URL such as rtsp://host/path nor a file under {media}") from None
+    return camera.model_copy(update={"url": str(path)})
+
+
+def _revised(service: Service, camera_id: str, old: Camera | None, fields: dict[str, Any]) -> Camera:
+    """What a client got from GET can be sent back: read-only fields are passed over, and the password stays."""
+    fields = {"id": camera_id} | {name: value for name, value in fields.items() if name not in _READ_ONLY}
+    if fields["id"] != camera_id:
+        raise HTTPException(422, "id: a camera cannot be renamed, as its history bears its id; set `name`")
+    if old and fields.get("url") in (old.url, address.masked(old.url)):
+        fields = (
+            ({"password": old.password} if fields.get("username") == old.username else {}) | fields | {"url": old.url}
+        )
+    elif "***" in str(fields.get("url")):
+        raise HTTPException(422, "url: *** stands for a hidden password; type the password in its place")
+    try:
+        camera = Camera.model_validate(fields)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+    return camera if old and camera.url == old.url else _confined(service, camera)
+
+
+@router.get("")
+def list_cameras(service: Served) -> Page[CameraView]:
+    board = _board(service)
+    return Page[CameraView](items=[view_of(stored, board) for stored in service.cameras.all()], next=None)
+
+
+@router.post("", status_code=201, dependencies=_ADMIN)
+def add_camera(service: Served, camera: Camera) -> CameraView:
+    """It starts at once. Whether it could connect shows in its `state` and `last_error`."""
+
+    def add(old: Camera | None) -> Camera:
+        if old:
+            raise HTTPException(409, f"there already is a camera {camera.id!r}")
+        return _confined(service, camera)
+
+    return view_of(service.cameras.save(camera.id, add), {})
+
+
+@router.get("/{camera_id}")
+def get_camera(service: Served, stored: Annotated[StoredCamera, Depends(find_camera)]) -> CameraView:
+    return view_of(stored, _board(service))
+
+
+@router.put("/{camera_id}", dependencies=_ADMIN)
+def put_camera(service: Served, camera_id: str, fields: Fields) -> CameraView:
+    """Add a camera or replace all its settings. The fields are those of POST."""
+    return view_of(
+        service.cameras.save(camera_id, lambda old: _revised(service, camera_id, old, fields)), _board(service)
+    )
+
+
+@router.patch("/{camera_id}", dependencies=_ADMIN)
+def change_camera(service: Served, camera_id: str, fields: Fields) -> CameraView:
+    """Change just the fields that are sent. A new URL with a login in it replaces `username` and `password`."""
+
+    def change(old: Camera | None) -> Camera:
+        if not old:
+            raise _unknown(camera_id)
+        kept, url = dict(old), str(fields.get("url", ""))
+        if "@" in url and url not in (old.url, address.masked(old.url)):
+            kept |= {"username": None, "password": None}
+        return _revised(service, camera_id, old, kept | fields)
+
+    return view_of(service.cameras.save(camera_id, change), _board(service))
+
+
+@router.delete("/{camera_id}", status_code=204, dependencies=_ADMIN)
+def delete_camera(service: Served, camera_id: str) -> None:
+    """Its vehicles and events stay."""
+    if not service.cameras.delete(camera_id):
+        raise _unknown(camera_id)
+
+
+@router.get("/{camera_id}/snapshot", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+async def snapshot(service: Served, camera: Annotated[CameraView, Depends(get_camera)]) -> Response:
+    """The next frame at full size, or the last frame of a finished file."""
+    jpeg = None
+    if camera.state in ("starting", "online"):
+        with suppress(TimeoutError):
+            async with listen(service.redis_url, feed_channel(camera.id, "snapshots")) as pictures:
+                jpeg = await asyncio.wait_for(anext(pictures), _SNAPSHOT_SECONDS)
+    if not jpeg:
+        camera = await asyncio.to_thread(lambda: get_camera(service, find_camera(service, camera.id)))
+        jpeg = await asyncio.to_thread(service.bus.still, camera.id) if camera.state == "finished" else None
+    if not jpeg:
+        cause = f": {camera.last_error}" if camera.last_error else ""
+        raise HTTPException(503, f"no picture; camera {camera.id!r} is {camera.state}{cause}")
+    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "no-store"})

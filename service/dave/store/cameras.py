@@ -1,0 +1,58 @@
+"""The cameras. This table is the truth about them: ingest follows it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from dave.schema.address import without_login
+from dave.schema.camera import Camera
+from dave.store.database import Database
+from dave.store.tables import cameras
+
+
+@dataclass(frozen=True)
+class StoredCamera:
+    camera: Camera
+    generation: int
+    """Changes with the source, but not with its password: a file is not read again for that."""
+    finished: bool
+    """Its file has been read to the end, and all its events are stored."""
+
+
+def select_cameras(connection: Connection, camera_id: str | None = None) -> list[StoredCamera]:
+    query = select(cameras).order_by(cameras.c.id)
+    rows = connection.execute(query if camera_id is None else query.where(cameras.c.id == camera_id))
+    return [StoredCamera(Camera.model_validate(row.settings), row.generation, row.finished) for row in rows]
+
+
+class Cameras:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[StoredCamera]:
+        with self._database.read() as connection:
+            return select_cameras(connection)
+
+    def get(self, camera_id: str) -> StoredCamera | None:
+        with self._database.read() as connection:
+            return next(iter(select_cameras(connection, camera_id)), None)
+
+    def save(self, camera_id: str, change: Callable[[Camera | None], Camera]) -> StoredCamera:
+        """Store what `change` makes of the camera as it is, atomically. If `change` raises, nothing is stored."""
+        with self._database.write() as connection:
+            old = next(iter(select_cameras(connection, camera_id)), None)
+            new = change(old.camera if old else None)
+            password = new.password.get_secret_value() if new.password else None
+            settings = new.model_dump(mode="json") | {"password": password}
+            if old and without_login(old.camera.url) == without_login(new.url):
+                connection.execute(update(cameras).where(cameras.c.id == camera_id).values(settings=settings))
+            else:
+                connection.execute(delete(cameras).where(cameras.c.id == camera_id))
+                connection.execute(insert(cameras).values(id=camera_id, settings=settings, finished=False))
+            return select_cameras(connection, camera_id)[0]
+
+    def delete(self, camera_id: str) -> bool:
+        """Its vehicles and events stay."""
+        with self._database.write() as connection:
+            return bool(connection.execute(delete(cameras).where(cameras.c.id == camera_id)).rowcount)

@@ -1,0 +1,92 @@
+"""Reading vehicles and the event log. Rows keep their JSON, so serving them parses nothing."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement, Connection, Table, func, select
+
+from dave.schema.event import VehicleDetail
+from dave.schema.filters import EventFilter, EventQuery, VehicleFilter, VehicleQuery
+from dave.store.database import Database
+from dave.store.tables import crops, events, paths, vehicles
+from dave_models.labels import ATTRIBUTES
+
+
+@dataclass(frozen=True)
+class JsonPage:
+    items: list[str]
+    next: int | None
+
+
+def _conditions(
+    table: Table, wanted: VehicleFilter, first: Column[Any], last: Column[Any]
+) -> list[ColumnElement[bool]]:
+    names = ["camera", *ATTRIBUTES, *(("kind", "vehicle") if isinstance(wanted, EventFilter) else ())]
+    conditions: list[ColumnElement[bool]] = [
+        table.c[name].in_(values) for name in names if (values := getattr(wanted, name))
+    ]
+    for name, _, value in (pair.partition("=") for pair in wanted.label):
+        conditions.append(table.c.labels[name].as_string() == value)
+    if wanted.since:
+        conditions.append(last >= wanted.since.timestamp())
+    if wanted.until:
+        conditions.append(first < wanted.until.timestamp())
+    return conditions
+
+
+def _page(
+    connection: Connection, table: Table, query: VehicleQuery | EventQuery, first: Column[Any], last: Column[Any]
+) -> JsonPage:
+    seq, oldest = table.c.seq, query.order == "oldest"
+    statement = select(seq, table.c.body).where(*_conditions(table, query, first, last))
+    if query.after is not None:
+        statement = statement.where(seq > query.after if oldest else seq < query.after)
+    rows = connection.execute(statement.order_by(seq if oldest else seq.desc()).limit(query.limit + 1)).all()
+    return JsonPage([row.body for row in rows[: query.limit]], rows[-2].seq if len(rows) > query.limit else None)
+
+
+def _head(connection: Connection) -> int:
+    return connection.scalar(select(func.max(events.c.seq))) or 0
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def head(self) -> int:
+        """The `seq` of the newest event, or 0."""
+        with self._database.read() as connection:
+            return _head(connection)
+
+    def events(self, query: EventQuery) -> JsonPage:
+        with self._database.read() as connection:
+            return _page(connection, events, query, events.c.time, events.c.time)
+
+    def follow(self, wanted: EventFilter, after: int) -> tuple[JsonPage, int]:
+        """The next events, and the `seq` up to which the log has now been searched."""
+        query = EventQuery.model_construct(**dict(wanted))
+        query.after = after
+        with self._database.read() as connection:
+            page = _page(connection, events, query, events.c.time, events.c.time)
+            return page, page.next or _head(connection)
+
+    def vehicles(self, query: VehicleQuery) -> JsonPage:
+        with self._database.read() as connection:
+            return _page(connection, vehicles, query, vehicles.c.first_seen, vehicles.c.last_seen)
+
+    def vehicle(self, vehicle_id: str) -> VehicleDetail | None:
+        stretches = select(paths.c.points).where(paths.c.vehicle == vehicle_id).order_by(paths.c.revision)
+        with self._database.read() as connection:
+            body = connection.scalar(select(vehicles.c.body).where(vehicles.c.id == vehicle_id))
+            path = [point for stretch in connection.scalars(stretches) for point in stretch]
+        return VehicleDetail(**json.loads(body), path=path) if body else None
+
+    def crop(self, vehicle_id: str, number: int) -> bytes | None:
+        verified = crops.join(vehicles, vehicles.c.id == crops.c.vehicle)
+        query = (
+            select(crops.c.jpeg).select_from(verified).where(crops.c.vehicle == vehicle_id, crops.c.number == number)
+        )
+        with self._database.read() as connection:
+            jpeg: bytes | None = connection.scalar(query)
+        return jpeg

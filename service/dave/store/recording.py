@@ -1,0 +1,98 @@
+"""What the recorder reads and writes, all within one transaction."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from dave.schema.camera import Origin
+from dave.schema.dossier import Dossier
+from dave.schema.entries import Candidate, RunReport
+from dave.schema.event import Event, Vehicle
+from dave.store.cameras import StoredCamera, select_cameras
+from dave.store.database import Database
+from dave.store.runs import Run, as_run
+from dave.store.tables import cameras, crops, dossiers, events, paths, runs, spans, vehicles
+from dave_models.labels import ATTRIBUTES
+
+
+def _attribute_columns(vehicle: Vehicle | None) -> dict[str, str | None]:
+    return {name: getattr(vehicle, name).value if vehicle else None for name in ATTRIBUTES}
+
+
+class Batch:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._execute = connection.execute
+
+    def camera(self, camera_id: str) -> StoredCamera | None:
+        return next(iter(select_cameras(self._connection, camera_id)), None)
+
+    def run(self, epoch: int) -> Run | None:
+        row = self._execute(select(runs).where(runs.c.epoch == epoch)).first()
+        return as_run(row) if row else None
+
+    def open_runs(self) -> list[Run]:
+        return [as_run(row) for row in self._execute(select(runs).where(~runs.c.closed).order_by(runs.c.epoch))]
+
+    def dossiers(self, epoch: int) -> list[Dossier]:
+        query = select(dossiers.c.body).where(dossiers.c.epoch == epoch).order_by(dossiers.c.id)
+        return [Dossier.model_validate_json(body) for body in self._connection.scalars(query)]
+
+    def save_run(self, run: Run) -> None:
+        progress = {"next_number": run.next_number, "last_time": run.last_time, "closed": run.closed}
+        self._execute(update(runs).where(runs.c.epoch == run.epoch), progress)
+
+    def mark_finished(self, run: Run) -> None:
+        self._execute(update(cameras).where(cameras.c.generation == run.generation), {"finished": True})
+
+    def add_span(self, report: RunReport) -> None:
+        """It lengthens the span that it follows on from, if there is one."""
+        previous = update(spans).where(spans.c.epoch == report.epoch, spans.c.until == report.since)
+        if not self._execute(previous, {"until": report.time}).rowcount:
+            self._execute(insert(spans), {"epoch": report.epoch, "since": report.since, "until": report.time})
+
+    def add_evidence(self, candidate: Candidate, dossier: Dossier) -> None:
+        first = len(dossier.evidence) - len(candidate.crops)
+        for number, crop in enumerate(candidate.crops, first):
+            self._execute(
+                insert(crops), {"vehicle": dossier.id, "number": number, "time": crop.time, "jpeg": crop.jpeg}
+            )
+        if candidate.path:
+            self._execute(
+                insert(paths), {"vehicle": dossier.id, "revision": candidate.revision, "points": candidate.path}
+            )
+
+    def save_vehicle(self, epoch: int, origin: Origin, dossier: Dossier, vehicle: Vehicle | None) -> None:
+        self._execute(delete(dossiers).where(dossiers.c.id == dossier.id))
+        if dossier.exit_reason is None:
+            self._execute(insert(dossiers), {"id": dossier.id, "epoch": epoch, "body": dossier.model_dump_json()})
+        if vehicle:
+            news = {"last_seen": vehicle.last_seen.timestamp(), "body": vehicle.model_dump_json()}
+            news |= _attribute_columns(vehicle)
+            if not self._execute(update(vehicles).where(vehicles.c.id == vehicle.id), news).rowcount:
+                facts = {"id": vehicle.id, "camera": vehicle.camera, "first_seen": vehicle.first_seen.timestamp()}
+                self._execute(insert(vehicles), {**news, **facts, "labels": origin.labels})
+        elif dossier.exit_reason:  # It never was a vehicle.
+            for table in (crops, paths):
+                self._execute(delete(table).where(table.c.vehicle == dossier.id))
+
+    def append(self, new: list[Event]) -> None:
+        """The write lock is held, so `seq` rises in commit order."""
+        if not new:
+            return
+        rows, head = [], self._connection.scalar(select(func.max(events.c.seq))) or 0
+        for seq, event in enumerate(new, head + 1):
+            event.seq = seq
+            row = event.model_dump(include={"seq", "id", "camera", "kind", "labels"}) | _attribute_columns(
+                event.vehicle
+            )
+            row |= {"time": event.time.timestamp(), "vehicle": event.vehicle.id if event.vehicle else None}
+            rows.append(row | {"body": event.model_dump_json()})
+        self._execute(insert(events), rows)
+
+
+@contextmanager
+def open_batch(database: Database) -> Iterator[Batch]:
+    with database.write() as connection:
+        yield Batch(connection)

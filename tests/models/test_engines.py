@@ -1,0 +1,89 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from tests.rig.footage import ROAD
+
+from dave_models.checkpoint import SHIPPED, Checkpoint, write_checkpoint
+from dave_models.engines.choice import open_engine, resolve_device
+from dave_models.engines.torch import TorchEngine
+from dave_models.errors import DaveError
+from dave_models.networks import restore
+from dave_models.planes import Planes, shrink
+
+HAS_CUDA = torch.cuda.is_available()
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not HAS_CUDA, reason="needs a CUDA GPU"))]
+
+
+def both(network, device, *inputs):
+    checkpoint = Checkpoint.find(network)
+    in_torch = open_engine(checkpoint, device="cuda") if device == "cuda" else TorchEngine(restore(checkpoint), "cpu")
+    return open_engine(checkpoint, device="cpu").run(*inputs), in_torch.run(*inputs)
+
+
+def crops(count):
+    return np.stack([shrink(ROAD.render(seconds)[100:300, 200:400], 96, 96) for seconds in range(count)])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("size", [(640, 360), (72, 40), (360, 640), (8, 8)])
+def test_the_engines_agree_on_the_fvpn(device, size):
+    luma, chroma = Planes.from_bgr(ROAD.render(3)).resized(*size).studio_range()
+    (logits, boxes), (torch_logits, torch_boxes) = both("fvpn", device, luma[None], chroma[None])
+    slack = 1e-3 if device == "cpu" else 0.03  # CUDA convolves in TF32.
+    np.testing.assert_allclose(logits, torch_logits, atol=slack)
+    np.testing.assert_allclose(boxes, torch_boxes, atol=20 * slack)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("count", [1, 5])
+def test_the_engines_agree_on_the_aln(device, count):
+    exported, in_torch = both("aln", device, crops(count))
+    np.testing.assert_allclose(exported[0], in_torch[0], atol=1e-3 if device == "cpu" else 0.05)
+
+
+def test_a_crop_scores_exactly_the_same_in_any_batch(models):
+    together = models.classifier.score(list(crops(7)))
+    np.testing.assert_array_equal(together, np.concatenate([models.classifier.score([crop]) for crop in crops(7)]))
+
+
+def test_auto_is_cuda_exactly_where_there_is_one():
+    assert resolve_device("auto") == ("cuda" if HAS_CUDA else "cpu")
+
+
+@pytest.mark.skipif(HAS_CUDA, reason="needs a machine without a GPU")
+def test_cuda_that_cannot_be_had_is_an_error():
+    with pytest.raises(DaveError, match="no CUDA GPU"):
+        resolve_device("cuda")
+
+
+def test_serving_on_the_cpu_never_imports_torch(clip):
+    program = f"""
+import sys, dave, dave.cli.main, dave.api.app, dave.workers.supervisor
+assert next(dave.annotate({str(clip)!r}, models=dave.Models(device="cpu")))
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_shipped_weights_are_small_and_name_no_source_file():
+    files = [file.read_bytes() for file in SHIPPED.glob("*.safetensors")]
+    assert len(files) == 2
+    assert sum(map(len, files)) < 15e6
+    assert not any(b"site-packages" in file or b"network.py" in file for file in files)
+
+
+def test_a_folder_with_one_network_gets_the_shipped_other(tmp_path):
+    write_checkpoint(tmp_path / "aln.safetensors", "{}", {}, b"export")
+    assert Checkpoint.find("aln", tmp_path).export() == b"export"
+    assert Checkpoint.find("fvpn", tmp_path).path.parent == SHIPPED
+
+
+def test_a_folder_without_checkpoints_or_with_a_broken_one_is_refused(tmp_path):
+    with pytest.raises(DaveError, match="holds neither"):
+        Checkpoint.find("fvpn", tmp_path)
+    (tmp_path / "fvpn.safetensors").write_text("hello")
+    with pytest.raises(DaveError, match="not a checkpoint"):
+        Checkpoint.find("fvpn", tmp_path)

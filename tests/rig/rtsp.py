@@ -1,0 +1,87 @@
+"""A real RTSP camera on loopback: mediamtx, fed a file in real time. Tests and benchmarks share it."""
+
+import json
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import av
+from tests.rig.waiting import free_port, wait_for
+
+MEDIAMTX = shutil.which("mediamtx") or shutil.which("mediamtx", path=Path(__file__).parents[2] / ".tools" / "bin")
+USERNAME, PASSWORD = "viewer", "s3cret@#!"
+
+
+class RtspServer:
+    """Paths that start with `private` need `USERNAME` and `PASSWORD`."""
+
+    def __init__(self, folder):
+        self.port = free_port()
+        anyone = [{"action": "publish"}, {"action": "read", "path": "~^public"}]
+        config = {
+            "logLevel": "error",
+            "rtspAddress": f"127.0.0.1:{self.port}",
+            "rtspTransports": ["tcp"],
+            **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),
+            "authInternalUsers": [
+                {"user": "any", "permissions": anyone},
+                {"user": USERNAME, "pass": PASSWORD, "permissions": [{"action": "read"}]},
+            ],
+            "paths": {"all_others": {}},
+        }
+        (folder / "mediamtx.yml").write_text(json.dumps(config))
+        self._process = subprocess.Popen([MEDIAMTX, "mediamtx.yml"], cwd=folder)
+        wait_for(self._listens, "mediamtx to listen")
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
+
+    def url(self, path, password=None):
+        login = f"{USERNAME}:{quote(password, safe='')}@" if password else ""
+        return f"rtsp://{login}127.0.0.1:{self.port}/{path}"
+
+    @contextmanager
+    def camera(self, clip, path):
+        """Plays `clip` over and over. Yields an event which, once set, stops the frames but leaves the socket open."""
+        started, frozen, stop = threading.Event(), threading.Event(), threading.Event()
+        thread = threading.Thread(target=_publish, args=(clip, self.url(path), started, frozen, stop))
+        thread.start()
+        try:
+            assert started.wait(10), "the camera did not start"
+            yield frozen
+        finally:
+            stop.set()
+            thread.join()
+
+
+def _publish(clip, url, started, frozen, stop):
+    with (
+        av.open(str(clip)) as source,
+        suppress(av.FFmpegError),
+        av.open(url, "w", format="rtsp", container_options={"rtsp_transport": "tcp"}) as output,
+    ):
+        video = source.streams.video[0]
+        stream = output.add_stream_from_template(video)
+        packets = [(bytes(p), p.pts, p.dts, p.is_keyframe) for p in source.demux(video) if p.size]
+        first, last = packets[0][2], packets[-1][2]
+        length, began = (last - first) * len(packets) // (len(packets) - 1), time.monotonic()
+        for lap in range(10_000):
+            for data, pts, dts, is_keyframe in packets:
+                packet, shift = av.Packet(data), lap * length - first
+                packet.stream, packet.time_base, packet.is_keyframe = stream, video.time_base, is_keyframe
+                packet.pts, packet.dts = pts + shift, dts + shift
+                if stop.wait(began + float(packet.dts * video.time_base) - time.monotonic()):
+                    return
+                if not frozen.is_set():
+                    output.mux(packet)
+                started.set()

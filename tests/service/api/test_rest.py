@@ -1,0 +1,154 @@
+import json
+import re
+from datetime import UTC, datetime
+
+import httpx
+import pytest
+from tests.rig.footage import HEIGHT, LINE, ROAD, WIDTH
+from tests.rig.service import dave as command
+from tests.rig.waiting import free_port
+
+import dave
+from dave_models.pictures import decode_picture, encode_jpeg
+
+
+def test_every_route_needs_a_token_and_a_viewer_changes_nothing(service):
+    viewer = {"Authorization": f"Bearer {(service.data_dir / 'viewer.token').read_text()}"}
+    with httpx.Client(base_url=service.url, trust_env=False) as stranger:
+        paths = stranger.get("/openapi.json").json()["paths"]
+        assert len(paths) > 10
+        for path, methods in paths.items():
+            url = re.sub(r"{\w+}", "0", path)
+            for method in methods:
+                for headers in ({}, {"Authorization": "Bearer wrong"}):
+                    status = stranger.request(method, url, headers=headers).status_code
+                    assert status == (200 if path in ("/healthz", "/readyz") else 401), (method, path)
+                changes = method != "get" and path != "/v1/annotate"
+                assert (stranger.request(method, url, headers=viewer, json={}).status_code == 403) == changes
+
+
+def test_it_is_private_by_default(service):
+    assert service.url.startswith("http://127.0.0.1:")
+    for name in ("", "admin.token", "dave.db"):
+        assert (service.data_dir / name).stat().st_mode & 0o077 == 0
+
+
+def test_the_docs_load_nothing_from_elsewhere(service):
+    links = re.findall(r'(?:src|href)="((?!data:)[^"]+)"', service.http.get("/docs").text)
+    assert len(links) == 2
+    assert all("//" not in link and service.http.get(link).status_code == 200 for link in links)
+
+
+def test_the_service_and_the_python_api_give_the_same_events(service, clip, models):
+    def essence(event):
+        return event["kind"], event["time"], event["direction"], event["vehicle"] | {"id": None}
+
+    local = dave.annotate(clip, lines=[LINE], start_time=datetime(2026, 5, 1, tzinfo=UTC), models=models)
+    served = [event for event in service.everything("/v1/events", camera="road") if event["vehicle"]]
+    assert list(map(essence, served)) == [essence(event.model_dump(mode="json")) for event in local]
+
+
+@pytest.mark.parametrize("path", ["/v1/events", "/v1/vehicles"])
+def test_pages_neither_skip_nor_repeat(service, path):
+    whole = service.get(path, camera="road", order="oldest", limit=1000)["items"]
+    assert len(whole) > 10
+    assert service.everything(path, camera="road", order="oldest", limit=3) == whole
+    assert service.everything(path, camera="road", order="newest", limit=4) == whole[::-1]
+
+
+@pytest.mark.parametrize(
+    ("query", "holds"),
+    [
+        ({"kind": "line.crossed"}, lambda e: e["kind"] == "line.crossed"),
+        ({"color": "Grey,white"}, lambda e: e["vehicle"] and e["vehicle"]["color"]["value"] in ("gray", "white")),
+        ({"type": ["SUV", "sedan"]}, lambda e: e["vehicle"] and e["vehicle"]["type"]["value"] in ("suv", "sedan")),
+        (
+            {"since": "2026-05-01T02:00:04+02:00", "until": "2026-05-01 00:00:08"},
+            lambda e: 4 <= int(e["time"][17:19]) < 8,
+        ),
+        ({"label": "site.name=north", "color": "", "after": "", "since": ""}, lambda e: True),
+    ],
+)
+def test_filters(service, query, holds):
+    expected = [event for event in service.everything("/v1/events", camera="road") if holds(event)]
+    assert service.everything("/v1/events", camera="road", **query) == expected != []
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("color=teal", "expected one of black"),
+        ("colour=red", "did you mean color"),
+        ("limit=5000", "1000"),
+        ("since=2026", "since: "),
+    ],
+)
+def test_a_bad_filter_is_explained(service, query, message):
+    reply = service.http.get(f"/v1/events?{query}")
+    assert reply.status_code == 422
+    assert message in reply.json()["detail"]
+
+
+def test_a_vehicle_has_its_path_and_crops(service):
+    exited = service.get("/v1/events", camera="road", kind="vehicle.exited")["items"][3]["vehicle"]
+    vehicle = service.get(path := f"/v1/vehicles/{exited['id']}")
+    assert len(vehicle.pop("path")) > 2
+    assert vehicle == exited
+    assert decode_picture(service.http.get(f"{path}/crops/{vehicle['crops'] - 1}").content).size
+    assert service.http.get(f"{path}/crops/{vehicle['crops']}").status_code == 404
+
+
+def test_a_picture_is_annotated_from_the_body_or_a_form(service, models):
+    jpeg = encode_jpeg(ROAD.render(5))
+    expected = dave.annotate_picture(decode_picture(jpeg), models=models).model_dump(mode="json")
+    assert len(expected["vehicles"]) >= 3
+    assert service.http.post("/v1/annotate", content=jpeg).json() == expected
+    assert service.http.post("/v1/annotate", files={"file": jpeg}).json() == expected
+    for body, status in [(b"", 422), (b"hello", 422), (bytes(33 * 2**20), 413)]:
+        assert service.http.post("/v1/annotate", content=body).status_code == status
+
+
+def test_snapshots(service, demo):
+    assert demo["simulated"]
+    assert decode_picture(service.http.get("/v1/cameras/demo-0/snapshot").content).shape == (720, 1280, 3)
+    assert decode_picture(service.http.get("/v1/cameras/road/snapshot").content).shape == (HEIGHT, WIDTH, 3)
+    assert "disabled" in service.http.get("/v1/cameras/demo-1/snapshot").json()["detail"]
+
+
+def test_files_outside_the_media_folder_are_refused(service, clip):
+    (service.media / "link.mp4").symlink_to(clip)
+    for url in (str(clip), "../dave.db", "link.mp4", f"file://{clip}", f"concat:{clip}", "demo://3", "missing.mp4"):
+        assert service.http.post("/v1/cameras", json={"id": "x", "url": url}).status_code == 422
+        assert service.http.patch("/v1/cameras/road", json={"url": url}).status_code == 422
+    assert service.get("/v1/cameras/road")["state"] == "finished"
+
+
+def test_an_invalid_camera_is_refused_without_repeating_its_password(service):
+    reply = service.http.post("/v1/cameras", json={"url": "rtsp://me:hunter2@", "pasword": "hunter2"})
+    assert reply.status_code == 422
+    assert "hunter2" not in reply.text
+    assert "did you mean password" in reply.text
+    assert service.http.post("/v1/cameras", json={"id": "road", "url": "road.mp4"}).status_code == 409
+
+
+def test_dave_cameras(service):
+    def cameras(*arguments):
+        return command("cameras", *arguments, "--data-dir", service.data_dir)
+
+    assert cameras("add", "gate", f"rtsp://me:hunter2@127.0.0.1:{free_port()}/x", "--label", "a=b").returncode == 0
+    service.camera("gate", "offline")
+    assert re.search(r"gate +offline +rtsp://me:\*\*\*@.*connection refused", cameras().stdout)
+    cameras("update", "gate", "--name", "North [gate]")
+    command("cameras", "--data-dir", service.data_dir, "disable", "gate")
+    shown = json.loads(cameras("show", "gate").stdout)
+    assert (shown["name"], shown["labels"], shown["state"]) == ("North [gate]", {"a": "b"}, "disabled")
+    cameras("remove", "gate")
+    assert cameras("enable", "gate").stderr == "error: there is no camera 'gate'\n"
+
+
+@pytest.mark.parametrize("way", [[], ["--follow", "--after", 0]])
+def test_dave_events(service, way):
+    filters = ["--camera", "road", "--kind", "line.crossed", "--limit", 5]
+    printed = command("events", *way, *filters, "--server", service.url, env={"DAVE_API_TOKEN": service.token}).stdout
+    expected = service.get("/v1/events", camera="road", kind="line.crossed", limit=5)["items"]
+    assert list(map(json.loads, printed.splitlines())) == expected

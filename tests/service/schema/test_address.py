@@ -1,0 +1,67 @@
+from urllib.parse import quote, unquote, urlsplit
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dave.schema.address import checked, masked, with_login, without_login
+from dave.schema.camera import Camera, name_for
+
+passwords = st.text("Zq9@#%/:?&= é", min_size=1, max_size=12).map(lambda text: f"XX{text}YY")
+
+
+@given(passwords)
+def test_a_password_works_in_its_own_field_or_encoded_in_the_url(password):
+    apart = Camera(id="a", url="rtsp://cam:554/x", username="me", password=password)
+    parts = urlsplit(apart.source)
+    assert (parts.hostname, parts.path, parts.username, unquote(parts.password)) == ("cam", "/x", "me", password)
+    assert Camera(id="a", url=f"rtsp://me:{quote(password, safe='')}@cam:554/x").source == apart.source
+    assert with_login(apart.source) == apart.source
+
+
+@given(passwords, st.sampled_from(["rtsp://me:", "rtsp:/me:", "me:", "rstp://me:", "rtsp://me@site.example:"]))
+def test_no_password_is_shown_even_from_a_mistyped_url(password, start):
+    for shown in (masked(f"{start}{password}@cam/x"), name_for(f"{start}{password}@cam/x")):
+        assert "XX" not in shown
+        assert "YY" not in shown
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtsp://me:p@ss/1@cam/x", "rtsp://me:***@cam/x"),
+        ("http://cam/flv?user=me&password=abc&ch=1", "http://cam/flv?user=me&password=***&ch=1"),
+        ("srt://cam:9000?passphrase=abc", "srt://cam:9000?passphrase=***"),
+        ("rtsp://cam:554/x", "rtsp://cam:554/x"),
+        ("https://cdn/live@1/a.m3u8", "https://cdn/live@1/a.m3u8"),
+    ],
+)
+def test_masking(url, shown):
+    assert masked(url) == shown
+
+
+def test_a_raw_password_is_told_from_an_at_sign_in_the_path():
+    assert with_login("RTSP://me:p@ss#1@cam/x") == "rtsp://me:p%40ss%231@cam/x"
+    assert with_login("http://cam:80/live@1/a") == "http://cam:80/live@1/a"
+
+
+def test_a_source_is_the_same_under_another_password_but_not_on_another_channel():
+    assert without_login("rtsp://a:b@cam/x") == without_login("rtsp://cam/x") != without_login("rtsp://cam/y")
+    assert without_login("rtsp://cam/user=a_password=b_channel=1") != without_login(
+        "rtsp://cam/user=a_password=b_channel=2"
+    )
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("ftp://a/b", "unknown scheme"),
+        ("rtsp://", "host"),
+        ("rtsp://a:port/x", "port"),
+        ("rtsp:/a", "://"),
+        ("", "expected"),
+    ],
+)
+def test_a_bad_url_is_refused_with_its_cause(url, cause):
+    with pytest.raises(ValueError, match=cause):
+        checked(url)

@@ -1,0 +1,126 @@
+import socket
+import time
+from itertools import islice, pairwise
+
+import av
+import numpy as np
+import pytest
+from tests.rig.footage import FPS, ROAD, TIMES
+from tests.rig.rtsp import PASSWORD
+from tests.rig.waiting import free_port
+from tests.rig.web import web_server
+
+from dave.video.errors import CameraAuthError, NotVideoError, SourceError
+from dave.video.source import open_source
+
+
+def read(address, count=None):
+    with open_source(str(address)) as source:
+        return list(islice(source, count)), source.recording
+
+
+def encode(path, codec, pixel_format, size=(640, 360), turn=0, **options):
+    picture = np.ascontiguousarray(np.rot90(ROAD.render(2), -turn // 90))
+    with av.open(str(path), "w", container_options=options) as container:
+        stream = container.add_stream(codec, 5, {"x265-params": "log-level=none"})
+        stream.width, stream.height, stream.pix_fmt, stream.bit_rate = *size, pixel_format, 5_000_000
+        if turn:
+            stream.set_display_rotation(turn)
+        for _ in range(3):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
+        container.mux(stream.encode())
+    return path
+
+
+def test_a_file_gives_every_frame_with_its_time(clip):
+    frames, recording = read(clip)
+    assert [frame.number for frame in frames] == list(range(len(TIMES)))
+    assert [frame.time - recording.start for frame in frames] == pytest.approx(TIMES, abs=1e-3)
+    assert (recording.fps, recording.frames, recording.damage) == (FPS, len(TIMES), None)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixel_format", "size", "turn"),
+    [
+        ("a.avi", "mjpeg", "yuvj420p", (640, 360), 0),
+        ("a.avi", "mjpeg", "yuvj422p", (640, 360), 0),
+        ("a.webm", "libvpx-vp9", "yuv420p", (641, 361), 0),
+        ("a.mkv", "libx264", "yuv422p10le", (640, 360), 0),
+        ("a.ts", "libx265", "yuv420p", (640, 360), 0),
+        ("a.h264", "libx264", "yuv420p", (640, 360), 0),
+        ("é: 100%d.mp4", "libx264", "yuv420p", (360, 640), 90),
+    ],
+)
+def test_ordinary_footage_gives_the_same_picture(tmp_path, name, codec, pixel_format, size, turn):
+    frames, _ = read(encode(tmp_path / name, codec, pixel_format, size, turn))
+    assert len(frames) == 3
+    assert np.abs(frames[1].picture.resized(640, 360).to_bgr().astype(int) - ROAD.render(2)).mean() < 3
+
+
+def test_a_cut_off_file_gives_what_it_has_and_says_so(tmp_path, clip):
+    whole = tmp_path / "whole.mp4"
+    with av.open(str(clip)) as source, av.open(str(whole), "w", container_options={"movflags": "faststart"}) as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for packet in (packet for packet in source.demux() if packet.size):
+            packet.stream = stream
+            output.mux(packet)
+    (cut := tmp_path / "cut.mp4").write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
+    frames, recording = read(cut)
+    assert 30 < len(frames) < 90
+    assert "cut off" in recording.damage
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.mp4", b""), ("a.mp4", b"hello"), ("a.txt", b"notes\n" * 999)])
+def test_a_file_that_is_no_video_is_refused(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(NotVideoError, match="not a video file"):
+        read(tmp_path / name)
+
+
+def test_a_playlist_cannot_read_local_files(tmp_path):
+    video = encode(tmp_path / "a.ts", "libx264", "yuv420p")
+    (tmp_path / "a.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nfile://{video}\n#EXT-X-ENDLIST\n")
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile a.ts\n")
+    with web_server(tmp_path) as url:
+        assert len(read(f"{url}/a.ts")[0]) == 3
+        for playlist in (tmp_path / "a.m3u8", tmp_path / "list.mp4", f"{url}/a.m3u8"):
+            with pytest.raises(SourceError):
+                read(playlist)
+
+
+def test_a_file_over_http_is_a_file(clip):
+    with web_server(clip.parent) as url:
+        frames, recording = read(f"{url}/{clip.name}")
+        assert (len(frames), recording.frames) == (len(TIMES), len(TIMES))
+        with pytest.raises(SourceError, match="no stream at this path"):
+            read(f"{url}/other.mp4")
+
+
+def test_rtsp_failures_are_told_apart_without_the_password(rtsp, clip):
+    with rtsp.camera(clip, "private/source"):
+        (frame,), recording = read(rtsp.url("private/source", PASSWORD), 1)
+        assert recording is None
+        assert frame.time == pytest.approx(time.time(), abs=30)
+        for url, kind, cause in [
+            (rtsp.url("private/source", "hunter2"), CameraAuthError, "password is wrong"),
+            (rtsp.url("private/other", PASSWORD), SourceError, "no stream at this path"),
+            (f"rtsp://me:hunter2@127.0.0.1:{free_port()}/x", SourceError, "connection refused"),
+        ]:
+            with pytest.raises(kind, match=cause) as caught:
+                read(url, 1)
+            assert ":***@127.0.0.1" in str(caught.value)
+
+
+def test_a_server_that_never_answers_times_out():
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(SourceError, match="timed out"):
+        read(f"rtsp://127.0.0.1:{silent.getsockname()[1]}/x")
+
+
+def test_a_slow_reader_loses_frames_and_does_not_fall_behind(rtsp, clip):
+    numbers = []
+    with rtsp.camera(clip, "public/slow"), open_source(rtsp.url("public/slow")) as source:
+        for frame in islice(source, 5):
+            numbers.append(frame.number)
+            time.sleep(0.6)
+    assert all(a < b for a, b in pairwise(numbers))
+    assert numbers[-1] >= 15
