@@ -80,11 +80,11 @@ class Planes:
 
     def studio_range(self) -> tuple[Pixels, Pixels]:
         """Luma (1, height, width) and chroma (2, height / 2, width / 2), with black at 16 and white at 235."""
-        luma = cv2.convertScaleAbs(self.y, alpha=_STUDIO_LUMA, beta=_STUDIO_BLACK) if self.full_range else self.y
-        chroma = np.stack([self.u, self.v])
+        luma, chroma = self.y, np.concatenate([self.u, self.v])
         if self.full_range:
+            luma = cv2.convertScaleAbs(luma, alpha=_STUDIO_LUMA, beta=_STUDIO_BLACK)
             chroma = cv2.convertScaleAbs(chroma, alpha=_STUDIO_CHROMA, beta=128 * (1 - _STUDIO_CHROMA))
-        return luma[None], chroma
+        return luma[None], chroma.reshape(2, *self.u.shape)
 
     def to_bgr(self, *, longest_side_px: int | None = None) -> Pixels:
         scale = min(1.0, longest_side_px / max(self.width, self.height)) if longest_side_px else 1.0

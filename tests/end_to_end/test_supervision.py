@@ -54,6 +54,7 @@ def test_killing_any_other_process_in_mid_file_changes_no_event(tmp_path, clip, 
         victim.kill()
         wait_for(lambda: not running([victim]), "it to die")
         if title in ("dave api", "valkey"):
+            wait_for(lambda: service.worker(title).pid != victim.pid, "its successor")
             camera.resume()
         assert file_events(service) == undisturbed
     assert "Traceback" not in service.log

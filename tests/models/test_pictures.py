@@ -28,10 +28,10 @@ def test_a_crop_is_never_empty(width, height, box):
 
 
 def test_full_range_is_brought_to_studio_range():
-    gray = np.full((1, 1), 128, np.uint8)
-    luma, chroma = Planes(np.array([[0, 255]] * 2, np.uint8), gray, gray, full_range=True).studio_range()
-    assert luma[0, 0].tolist() == [16, 235]
-    assert chroma.ravel().tolist() == [128, 128]
+    gray = np.full((1, 300), 128, np.uint8)
+    luma, chroma = Planes(np.array([[0, 255] * 300] * 2, np.uint8), gray, gray, full_range=True).studio_range()
+    assert luma[0, 0].tolist() == [16, 235] * 300
+    assert chroma.tolist() == [[[128] * 300]] * 2
 
 
 def test_a_photo_is_turned_upright():

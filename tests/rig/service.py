@@ -92,7 +92,10 @@ class RunningService:
         return items
 
     def socket(self, path, **options):
-        return connect(f"ws{self.url[4:]}{path}", **{"additional_headers": self._login(), "proxy": None} | options)
+        return connect(
+            f"ws{self.url[4:]}{path}",
+            **{"additional_headers": self._login(), "proxy": None, "max_queue": None} | options,
+        )
 
     def metric(self, name, **labels):
         """The sum of the samples that have these labels."""

@@ -68,7 +68,9 @@ def _followed(remote: Remote, wanted: dict[str, Any]) -> Iterator[Any]:
     while True:
         url = f"ws{remote.url.removeprefix('http')}/v1/events?{urlencode(wanted, doseq=True)}"
         try:
-            with connect(url, additional_headers=remote.headers, proxy=None if remote.direct else True) as socket:
+            with connect(
+                url, additional_headers=remote.headers, proxy=None if remote.direct else True, close_timeout=0.2
+            ) as socket:
                 lost = False
                 for event in map(json.loads, socket):
                     wanted["after"] = event["seq"]

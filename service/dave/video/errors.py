@@ -10,6 +10,7 @@ from dave.schema.address import masked, scheme_of
 from dave_models.errors import DaveError
 
 SILENCE_SECONDS = 8
+TIMED_OUT = "timed out waiting for an answer; check the address and the network"
 
 
 class SourceError(DaveError):
@@ -46,9 +47,9 @@ def diagnose(address: str, error: av.FFmpegError) -> SourceError:
     elif isinstance(error, ConnectionRefusedError):
         cause = "connection refused; check the address and port, and that streaming is switched on"
     elif isinstance(error, TimeoutError | av.ExitError):
-        cause = "timed out waiting for an answer"
+        cause = TIMED_OUT
     elif isinstance(error, FileNotFoundError) and not remote:
         cause = "no such file"
-    elif remote and error.errno == errno.EIO and not _resolves(host := urlsplit(address).hostname):
-        cause = "the host name is not known to DNS" if host else cause
+    elif remote and error.errno == errno.EIO and not _resolves(urlsplit(address).hostname):
+        cause = "the host name is not known to DNS"
     return SourceError(address, cause)

@@ -1,5 +1,6 @@
 """Opening any source."""
 
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ import av
 from dave.schema.address import DEMO_SCHEME, checked, scheme_of, with_login
 from dave.video.decoder import Decoder
 from dave.video.demo import DemoSource
-from dave.video.errors import SILENCE_SECONDS, SourceError, diagnose
+from dave.video.errors import SILENCE_SECONDS, TIMED_OUT, SourceError, diagnose
 from dave.video.file import FileSource
 from dave.video.frames import Source
 from dave.video.stream import StreamSource
@@ -31,10 +32,12 @@ def _open(address: str) -> av.container.InputContainer:
         raise SourceError(address, "not a file")
     else:
         target, options = f"file:{address}", _LOCAL
+    began, timeout = time.monotonic(), SILENCE_SECONDS if scheme else None
     try:
-        timeout = SILENCE_SECONDS if scheme else None
         return av.open(target, container_options=options, metadata_errors="replace", timeout=timeout)
     except av.FFmpegError as error:
+        if timeout and time.monotonic() - began >= timeout:  # RTSP reports that as invalid data.
+            raise SourceError(address, TIMED_OUT) from None
         raise diagnose(address, error) from None
 
 

@@ -52,7 +52,9 @@ class CameraWorker:
         self._outage_announced = False
         self._backlog, self._polled_at = 0, 0.0
 
-    def run(self) -> None:
+    def run(self, *, after_crash: bool) -> None:
+        if after_crash:
+            self._health.failed("its process stopped unexpectedly, and has been started again")
         delay = _FIRST_RETRY_SECONDS
         _ = self._models.detector  # Loaded before connecting, so that the first frames do not wait for it.
         while True:

@@ -4,7 +4,6 @@ A process each means that no camera can stall or crash another.
 """
 
 import time
-from functools import partial
 
 from dave.bus.bus import Bus
 from dave.pipeline.models import Models
@@ -18,9 +17,13 @@ _POLL_SECONDS = 0.25
 _GRACE_SECONDS = 2
 
 
-def _run_camera(camera_id: str, bus: Bus, database: Database, models: Models) -> None:
-    if stored := Cameras(database).get(camera_id):
-        CameraWorker(stored, bus, database, models).run()
+def _child(camera_id: str, bus: Bus, database: Database, models: Models) -> Child:
+    def work() -> None:
+        if stored := Cameras(database).get(camera_id):
+            CameraWorker(stored, bus, database, models).run(after_crash=child.restarts > 0)
+
+    child = Child(f"camera {camera_id}", work, before_fork=database.disconnect)
+    return child
 
 
 def _identity(stored: StoredCamera) -> tuple[str, int, str]:
@@ -42,8 +45,7 @@ def run(bus: Bus, database: Database, models: Models, stop: Stop) -> None:
             for camera_id in gone - known:
                 bus.forget(camera_id)
             for identity in wanted - children.keys():
-                work = partial(_run_camera, identity[0], bus, database, models)
-                children[identity] = Child(f"camera {identity[0]}", work, before_fork=database.disconnect)
+                children[identity] = _child(identity[0], bus, database, models)
             for child in children.values():
                 child.tend()
             time.sleep(_POLL_SECONDS)

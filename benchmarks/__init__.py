@@ -1,0 +1,1 @@
+"""Speed and accuracy, measured through the product's own commands."""
