@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from dave_models.aln.config import AlnConfig
 from dave_models.aln.loss import aln_loss
-from dave_models.boxes import iou, to_pixels
+from dave_models.boxes import Detections, iou, to_pixels
 from dave_models.evaluation.detection import area_under_curve
-from dave_models.fvpn.detector import peaks
+from dave_models.fvpn.detector import discount_nested, peaks
 from dave_models.fvpn.loss import fvpn_loss
 from dave_models.fvpn.network import cell_centres
 from dave_models.planes import Planes
@@ -60,6 +60,12 @@ def test_cells_that_see_one_vehicle_give_one_box_between_theirs():
     )
     np.testing.assert_allclose(found.boxes, [[0.104, 0.1, 0.304, 0.3], [0.6, 0.6, 0.8, 0.8]])
     assert found.scores.tolist() == [0.8, 0.5]
+
+
+def test_a_part_of_a_vehicle_and_a_box_around_two_are_discounted():
+    left, right, part, both = [0, 0, 0.2, 0.2], [0.2, 0, 0.4, 0.2], [0, 0, 0.1, 0.1], [0, 0, 0.45, 0.25]
+    found = discount_nested(Detections(np.array([left, right, part, both]), np.array([0.9, 0.8, 0.7, 0.6])))
+    assert found.scores == pytest.approx([0.9, 0.8, 0.7 * 0.65, 0.6 * 0.65])
 
 
 @given(st.lists(st.tuples(*[st.floats(0, 1)] * 4, st.floats(0.01, 1)), max_size=30))

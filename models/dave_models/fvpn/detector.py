@@ -4,18 +4,21 @@ import numpy as np
 from scipy.special import expit, logit
 
 from dave_models.arrays import Floats
-from dave_models.boxes import Detections, iou, sizes
+from dave_models.boxes import Detections, areas, intersections, iou, sizes
 from dave_models.checkpoint import Checkpoint
 from dave_models.engines.base import Device, Engine
 from dave_models.engines.choice import open_engine
 from dave_models.fvpn.config import STRIDE, FvpnConfig
 from dave_models.planes import Planes
 
-MIN_SCORE = 0.15
+MIN_SCORE = 0.25
 """Below this a box is of no use even for carrying on a track."""
 _MAX_CELLS = 1500
 _SAME_PEAK_IOU = 0.5
 _VOTING_IOU = 0.65
+_INSIDE, _FILLS, _NESTED_DISCOUNT = 0.72, 0.2, 0.65
+"""On training pictures, a box inside a surer one, or this much filled by surer ones, is as often right as a lone
+box of this share of its score. Most are a cab, a helmet, or two vehicles taken for one."""
 _HANDOVER = 0.75
 """A coarser level speaks only for vehicles of at least this share of the finer level's largest."""
 
@@ -39,7 +42,8 @@ class Detector:
                 warm = warm[sizes(boxes[warm]).max(1) > _HANDOVER * config.largest_px / config.level_ratio]
             found_boxes.append(boxes[warm] / np.array([width, height, width, height], np.float32))
             found_logits.append(logits[warm])
-        return peaks(np.concatenate(found_boxes).clip(0, 1), expit(np.concatenate(found_logits)))
+        found = discount_nested(peaks(np.concatenate(found_boxes).clip(0, 1), expit(np.concatenate(found_logits))))
+        return found[found.scores > min_score]
 
 
 def load_detector(checkpoint: Checkpoint, *, device: Device, threads: int) -> Detector:
@@ -61,3 +65,11 @@ def peaks(boxes: Floats, scores: Floats) -> Detections:
     votes = np.where(overlap[kept] > _VOTING_IOU, scores**2, 0)
     votes[np.arange(len(kept)), kept] = scores[kept] ** 2
     return Detections((votes @ boxes / votes.sum(1, keepdims=True)).clip(0, 1), scores[kept])
+
+
+def discount_nested(found: Detections) -> Detections:
+    area, shared = areas(found.boxes), np.tril(intersections(found.boxes, found.boxes), -1)
+    is_part = shared.max(1, initial=0) > _INSIDE * area
+    is_group = (shared * (shared > _INSIDE * area)).sum(1) > _FILLS * area
+    scores = np.where(is_part | is_group, _NESTED_DISCOUNT * found.scores, found.scores)
+    return Detections(found.boxes, scores)[np.argsort(-scores, kind="stable")]

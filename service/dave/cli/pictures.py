@@ -62,8 +62,8 @@ def detect(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="COCO results: boxes in pixels, with scores.")],
     min_score: Annotated[
-        float, typer.Option(min=0.001, max=1, help="Low, as scoring by AP wants. 0.4 suits looking.")
-    ] = 0.02,
+        float, typer.Option(min=0.001, max=1, help="Low, as scoring by AP wants. 0.5 suits looking.")
+    ] = 0.05,
     models: ModelsOption = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,

@@ -11,16 +11,21 @@ from dave.tracking.motion import Motion
 from dave_models.arrays import Floats
 from dave_models.boxes import Detections, areas, intersections, iou, sizes
 
-START_SCORE = 0.4
-"""A box this sure may start a track. Fainter ones only carry one on."""
+START_SCORE = 0.5
+"""A box this sure may start a track: on training pictures, about half of such boxes are vehicles."""
+_CLEAR_SCORE = 0.4
+"""A fainter box can only carry on a track that it fits closely."""
 EDGE = 0.008
 """A box this near to the picture's border is taken to be cut by it."""
 
 _MIN_IOU, _MIN_FAINT_IOU = 0.2, 0.4
 _GATE = 11.0
 """Squared Mahalanobis distance within which 97% of true matches fall, at four degrees of freedom."""
-_MAX_JUMP = 2.5
-"""Box sizes between a prediction and a match that does not overlap it."""
+_MAX_JUMP, _MAX_FIRST_JUMP, _TOP_SPEED = 1.0, 2.5, 15.0
+"""Box sizes between a prediction and a match that does not overlap it. A track's first step, when its speed is
+not known, may be longer, up to this many box sizes a second."""
+_RESIZE = 0.5
+"""The most that the logarithm of a box's width or height may change while it is not followed."""
 _CONFIRM_HITS, _CONFIRM_SECONDS = 3, 0.19
 _TENTATIVE_SECONDS, _LEAVING_SECONDS, _HIDDEN_SECONDS, _PARKED_SECONDS = 0.25, 0.3, 2.5, 60.0
 _STANDING_SECONDS, _STANDING_RADIUS = 1.5, 0.25
@@ -72,7 +77,7 @@ class Tracker:
         self._motion.predict(elapsed)
         # First, or after a gap in the video a track would pass to whichever vehicle now stands in its way.
         ended = self._retire(time, elapsed)
-        match = self._match(found, time - elapsed)
+        match = self._match(found, time, elapsed)
         self._follow(match, found, time)
         free = found.scores >= START_SCORE
         free[match[match >= 0]] = False
@@ -105,29 +110,35 @@ class Tracker:
         self._motion.keep(~over)
         return ended
 
-    def _match(self, found: Detections, last_time: float) -> NDArray[Any]:
+    def _match(self, found: Detections, time: float, elapsed: float) -> NDArray[Any]:
         """For each track the row of its box in `found`, or -1."""
         tracks, match = self._tracks, np.full(len(self._tracks), -1)
         if not (len(tracks) and len(found)):
             return match
         predicted = self._motion.boxes.clip(0, 1)
-        overlap, sure = iou(predicted, found.boxes), found.scores >= START_SCORE
-        fresh, standing = tracks["seen"] > last_time - _TENTATIVE_SECONDS, self._standing()
+        overlap, sure = iou(predicted, found.boxes), found.scores >= _CLEAR_SCORE
+        fresh, standing = tracks["seen"] > time - elapsed - _TENTATIVE_SECONDS, self._standing()
         allowed = overlap > np.where(sure, _MIN_IOU, _MIN_FAINT_IOU)
         # A standing vehicle does not jump, so what only overlaps it is passing by. A faint box revives only those.
         allowed &= ~standing[:, None] | (overlap > 0.5)
         allowed &= (fresh | standing)[:, None] | sure
+        # A lost track has coasted on a guess, and must not take over a vehicle of another size.
+        alike = (np.abs(np.log(sizes(found.boxes) / sizes(tracks["box"])[:, None])) < _RESIZE).all(2)
+        allowed &= fresh[:, None] | alike
         seniority = np.where(tracks["confirmed"], np.where(fresh, 1.0, 0.75), 0.6)
         rows, columns = _assign(overlap * allowed * seniority[:, None] * np.sqrt(found.scores), 0)
         match[rows] = columns
 
         # What is left may have moved further than its own size: at a low frame rate, or while hidden.
-        sure[columns] = False
-        rows, columns = np.flatnonzero((match < 0) & ~standing), np.flatnonzero(sure)
+        free = found.scores >= START_SCORE
+        free[columns] = False
+        rows, columns = np.flatnonzero((match < 0) & ~standing), np.flatnonzero(free)
         if len(rows) and len(columns):
             boxes, extent = found.boxes[columns], sizes(tracks["box"][rows])[:, None]
             jump = np.abs(boxes[:, :2] + boxes[:, 2:] - (predicted[rows, :2] + predicted[rows, 2:])[:, None]) / 2
-            near = (jump < _MAX_JUMP * extent).all(2) & (np.abs(np.log(sizes(boxes) / extent)) < 0.5).all(2)
+            first_reach = np.minimum(_TOP_SPEED * (time - tracks["seen"][rows]), _MAX_FIRST_JUMP)
+            reach = np.where(tracks["seen"][rows] == tracks["born"][rows], first_reach, _MAX_JUMP)[:, None, None]
+            near = (jump < reach * extent).all(2) & alike[np.ix_(rows, columns)]
             closest = _assign((_GATE - self._motion.distances(rows, boxes)) * near, 0)
             match[rows[closest[0]]] = columns[closest[1]]
         return match
