@@ -11,8 +11,8 @@ from starlette.staticfiles import StaticFiles
 
 
 @contextmanager
-def web_server(folder):
-    app = Starlette(routes=[Mount("/", StaticFiles(directory=folder))])
+def web_server(folder, *routes):
+    app = Starlette(routes=[*routes, Mount("/", StaticFiles(directory=folder))])
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -11,9 +11,9 @@ from dave_models.datasets.weather import degrade, log_uniform, relight
 from dave_models.fvpn.config import FvpnConfig
 from dave_models.planes import Planes, shrink
 
-_CAMERA_BALANCE = 0.65
+_CAMERA_BALANCE = 0.85
 """A camera's share grows with its pictures to this power: a thousand of one view teach less than a thousand views."""
-_ANYWHERE = 0.2
+_ANYWHERE = 0.27
 """The share of windows that are placed at random, to show what is not a vehicle."""
 _MIN_VISIBLE = 0.3
 

@@ -27,6 +27,7 @@ from dave.schema.settings import Role, Settings
 from dave.store.cameras import Cameras
 from dave.store.database import Database, StoreError
 from dave.store.history import History
+from dave.store.runs import Runs
 
 MAX_BODY_BYTES = 32 * 2**20
 _DESCRIPTION = """Register cameras, and read the vehicles that they see. Two WebSockets go with these routes:
@@ -41,6 +42,8 @@ log = logging.getLogger(__name__)
 async def _invalid(request: Request, error: Exception) -> JSONResponse:
     """FastAPI's own reply would repeat the input, which may hold a password."""
     assert isinstance(error, RequestValidationError)
+    if isinstance(error.body, bytes) or any(each["type"] == "json_invalid" for each in error.errors()):
+        return JSONResponse({"detail": "the body must be valid JSON, sent as 'Content-Type: application/json'"}, 422)
     fields = (EventQuery if request.method == "GET" else Camera).model_fields
     return JSONResponse({"detail": explain(error.errors(), fields)}, 422)
 
@@ -92,7 +95,15 @@ def run_api(
 ) -> None:
     log_reader = History(database)
     service = Service(
-        settings, tokens, redis_url, Bus(redis_url), Cameras(database), log_reader, models, Bell(log_reader)
+        settings,
+        tokens,
+        redis_url,
+        Bus(redis_url),
+        Cameras(database),
+        Runs(database),
+        log_reader,
+        models,
+        Bell(log_reader),
     )
     config = uvicorn.Config(
         create_app(service),

@@ -38,7 +38,7 @@ def view_of(stored: StoredCamera, board: Mapping[str, Report]) -> CameraView:
     if not camera.enabled:
         fields |= {"state": "disabled", "last_error": None, "fps": None}
     elif stored.finished:
-        fields["state"] = "finished"
+        fields |= {"state": "finished", "last_error": stored.damage}
     return CameraView(**fields, simulated=camera.origin.simulated)
 
 
@@ -89,7 +89,12 @@ def _revised(service: Service, camera_id: str, old: Camera | None, fields: dict[
         camera = Camera.model_validate(fields)
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    return camera if old and camera.url == old.url else _confined(service, camera)
+    camera = camera if old and camera.url == old.url else _confined(service, camera)
+    if old and camera.url == old.url and (camera.lines, camera.start_time) != (old.lines, old.start_time):
+        stored = service.cameras.get(camera_id)
+        if stored and service.runs.last_reading(stored):
+            raise HTTPException(409, "a file keeps its lines and start_time; delete the camera and add it again")
+    return camera
 
 
 @router.get("")
@@ -131,7 +136,7 @@ def change_camera(service: Served, camera_id: str, fields: Fields) -> CameraView
         if not old:
             raise _unknown(camera_id)
         kept, url = dict(old), str(fields.get("url", ""))
-        if "@" in url and url not in (old.url, address.masked(old.url)):
+        if address.has_login(url) and url not in (old.url, address.masked(old.url)):
             kept |= {"username": None, "password": None}
         return _revised(service, camera_id, old, kept | fields)
 

@@ -12,6 +12,7 @@ from dave.pipeline.models import Models
 from dave.schema.settings import Role, Settings
 from dave.store.cameras import Cameras
 from dave.store.history import History
+from dave.store.runs import Runs
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Service:
     redis_url: str
     bus: Bus
     cameras: Cameras
+    runs: Runs
     history: History
     models: Models
     bell: Bell

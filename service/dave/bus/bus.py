@@ -44,6 +44,9 @@ class Bus:
 
     def prepare(self) -> None:
         """Refuse a server that could lose entries, and make the queues."""
+        # First, as these fail while the server loads its data, when it would also claim not to be append-only.
+        self.candidates.create()
+        self.observations.create()
         try:
             append_only = self._redis.info("persistence")["aof_enabled"]
             policy = self._redis.info("memory")["maxmemory_policy"]
@@ -51,8 +54,6 @@ class Bus:
             raise DaveError(f"Redis will not say how it is configured: {error}") from None
         if not append_only or policy != "noeviction":
             raise DaveError("Redis could lose queued vehicles: set 'appendonly yes' and 'maxmemory-policy noeviction'")
-        self.candidates.create()
-        self.observations.create()
         self._redis.delete(_BOARD)
 
     def depths(self) -> dict[str, int]:

@@ -36,6 +36,8 @@ class Remote:
 
         try:
             reply = self._client.request(method, self.url + path, **options)
+        except UnicodeEncodeError:
+            raise DaveError("an argument or the password is not valid UTF-8") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise DaveError(f"no answer from {self.url} ({error}); is `dave serve` running?") from None
         is_json = reply.headers.get("content-type") == "application/json"

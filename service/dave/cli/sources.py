@@ -4,7 +4,7 @@ import logging
 from itertools import count
 from pathlib import Path
 
-from dave.schema.address import DEMO_SCHEME, scheme_of, without_login
+from dave.schema.address import DEMO_SCHEME, has_login, scheme_of, without_login
 from dave.schema.camera import camera_of, name_for
 from dave.store.cameras import Cameras
 from dave.video.source import open_source
@@ -42,8 +42,8 @@ def _register(cameras: Cameras, source: str) -> None:
     )
     known = {stored.camera.id: stored for stored in cameras.all()}
     if same := next((each for each in known.values() if without_login(each.camera.url) == without_login(source)), None):
-        login = {"username": None, "password": None} if "@" in source else {}
-        url = source if "@" in source or "@" not in same.camera.url else same.camera.url
+        login = {"username": None, "password": None} if has_login(source) else {}
+        url = source if login or not has_login(same.camera.url) else same.camera.url
         new = same.camera.model_copy(update={"url": url, "enabled": True, **login})
         if same.finished:
             log.info("camera %s has been read already; remove it to read the file again", new.id)

@@ -1,9 +1,12 @@
 """Reading one video through the pipeline, and writing what was asked for."""
 
+import signal
 import sys
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from types import FrameType
 
 from dave.cli.outputs import replacing
 from dave.cli.terminal import notice, progress_bar
@@ -27,10 +30,13 @@ def survey(camera: Camera, models: Models, *, events: Path | None, tracks: Path 
         raise DaveError(f"--video {video}: the name must end in one of {', '.join(_VIDEO_SUFFIXES)}")
     trails, tally = Trails(), Counter[tuple[str | None, str | None]]()
     with ExitStack() as stack:
+        _on_stop(signal.SIG_DFL)  # FFmpeg would swallow a KeyboardInterrupt while it connects.
         source = stack.enter_context(open_source(camera.source, threads=models.threads))
+        # Ctrl-C abandons a file and leaves its outputs as they were, but it is how a stream is meant to end.
+        _on_stop(signal.default_int_handler if source.recording else lambda *_: source.interrupt())
         if not (recording := source.recording) and (tracks or video):
             raise DaveError("--tracks and --video need a file, as they use each vehicle's final verdict")
-        # A stream never ends well, so its events go straight to their file.
+        # A stream may run for days, so its events go straight to their file.
         path = stack.enter_context(replacing(events)) if events and recording else events
         log = stack.enter_context(path.open("w", 1, "utf-8")) if path else None if tracks or video else sys.stdout
         bar = stack.enter_context(progress_bar())
@@ -64,6 +70,11 @@ def survey(camera: Camera, models: Models, *, events: Path | None, tracks: Path 
     if recording and recording.damage:
         notice(f"warning: {recording.damage}")
     _summarise(camera, tally, log is sys.stdout)
+
+
+def _on_stop(handler: Callable[[int, FrameType | None], object] | signal.Handlers) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
 
 
 def _count(event: Event, tally: Counter[tuple[str | None, str | None]]) -> None:

@@ -24,7 +24,7 @@ ValidateEvery = Annotated[int, typer.Option(min=1, help="Steps between validatio
 def fvpn(
     data: Data,
     output: Output = Path("runs/fast"),
-    steps: Steps = 66_000,
+    steps: Steps = 68_000,
     hold_out: HoldOut = None,
     validate_every: ValidateEvery = 2000,
     device: DeviceOption = None,

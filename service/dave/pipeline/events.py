@@ -30,7 +30,7 @@ class Ledger:
     def apply(self, observation: Observation) -> Outcome:
         entry, models = observation.entry, version_of(observation.entry.fvpn, observation.aln)
         if isinstance(entry, RunReport):
-            return self._report(entry, models)
+            return self.report(entry, models)
         dossier = self._open.get(entry.vehicle_id) or self._begin(entry, models)
         dossier.revision, dossier.last_seen = entry.revision, entry.last_seen
         dossier.box, dossier.models = entry.box, models
@@ -38,8 +38,7 @@ class Ledger:
             dossier.evidence.append(Evidence(time=crop.time, quality=crop.quality, scores=scores))
         return self._settle(dossier, entry.happenings, Outcome())
 
-    def interrupt(self) -> Outcome:
-        """End the vehicles of a run that will say no more."""
+    def _interrupt(self) -> Outcome:
         outcome = Outcome()
         for dossier in list(self._open.values()):
             dossier.revision += 1
@@ -91,13 +90,14 @@ class Ledger:
             **dict(appearance(scores)),
             **dossier.model_dump(include={"id", "box", "already_present", "exit_reason"}),
             camera=self.origin.camera,
+            simulated=self.origin.simulated,
             first_seen=utc(dossier.first_seen),
             last_seen=utc(dossier.last_seen),
             crops=len(dossier.evidence),
         )
 
-    def _report(self, report: RunReport, models: str) -> Outcome:
-        outcome = self.interrupt() if report.kind == "ended" else Outcome()
+    def report(self, report: RunReport, models: str) -> Outcome:
+        outcome = self._interrupt() if report.kind == "ended" else Outcome()
         if report.kind != "analysed":
             outcome.events.append(
                 Event(

@@ -7,11 +7,18 @@ STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "http", "https")
 DEMO_SCHEME = "demo"
 
 _SCHEME = re.compile(r"([A-Za-z][\w+.-]*)://")
-# Up to the last @, since people type passwords raw and passwords hold @ and /.
-_LOGIN = re.compile(r"(?P<scheme>[^:]*:/{0,2})(?P<user>[^:/]*):(?P<password>.*)@", re.DOTALL)
-_PORT_THEN_PATH = re.compile(r"\d{1,5}/")
-# Several makes take the login in the query or the path.
-_SECRET_FIELD = re.compile(r"((?:pass\w*|pwd|pas|token|secret|key|auth|sig\w*)=)[^&]*", re.IGNORECASE)
+_HOST = r"(?:\[[^\]]*\]|[^:/?#@\[]*)(?::\d{1,5})?"
+_NO_LOGIN = re.compile(rf"(?:\[[^\]]*\](?::\d+)?|[^:/?#@]*)[/?]|{_HOST}(?:/[^@?]*)?\?[\w.-]+=")
+"""Any @ after such a start belongs to the path or the query."""
+_QUERY_AFTER_LOGIN = re.compile(rf"@{_HOST}(?:/[^@?]*)?(\?)[\w.-]+=")
+_PORT_OR_PASSWORD = re.compile(r"[^:/]*:\d{1,5}[/?][^@]*$")
+# Makes differ in what they call the password in a query, so every value is hidden but those known to be harmless.
+_SECRET_VALUE = re.compile(
+    r"([?&](?!(?:channel|ch|subtype|stream|app|port|src|mode|fps|user|username)=)[\w.-]+="
+    r"|(?:password|passwd|pwd|token)=)[^&]*",
+    re.IGNORECASE,
+)
+_EXAMPLE = "rtsp://192.0.2.10:554/stream"
 
 
 def scheme_of(address: str) -> str:
@@ -19,45 +26,60 @@ def scheme_of(address: str) -> str:
     return match[1].lower() if (match := _SCHEME.match(address)) else ""
 
 
+def _split(address: str) -> tuple[str, str, str]:
+    """The scheme, the login and the rest. People type passwords raw, so the login runs to the last likely @."""
+    scheme, _, rest = address.partition("://")
+    if _NO_LOGIN.match(rest):
+        return scheme.lower(), "", rest
+    at = rest.rfind("@", 0, query.start(1) if (query := _QUERY_AFTER_LOGIN.search(rest)) else len(rest))
+    return scheme.lower(), rest[: max(at, 0)], rest[at + 1 :]
+
+
+def has_login(address: str) -> bool:
+    return bool(scheme_of(address) and _split(address)[1])
+
+
 def masked(address: str) -> str:
     """Safe to show, even when it is malformed."""
-    return _SECRET_FIELD.sub(r"\1***", re.sub(r"^(.*?://[^:]*:|[^:]*:(?!//)).*@", r"\1***@", address, flags=re.DOTALL))
+    if not scheme_of(address):
+        return re.sub(r":.*@", ":***@", address, flags=re.DOTALL)
+    scheme, login, rest = _split(address)
+    user, colon, _ = login.partition(":")
+    shown = f"{user}:***@" if colon else "***@" if login else ""  # A name on its own is a token.
+    return f"{scheme}://{shown}" + _SECRET_VALUE.sub(r"\1***", rest)
 
 
 def with_login(address: str, username: str | None = None, password: str | None = None) -> str:
     """The URL with its login percent-encoded. A `username` or `password` replaces the one in the URL."""
-    if not (scheme := scheme_of(address)):
+    if not scheme_of(address):
         return address
-    rest, user, secret = address[len(scheme) + 3 :], "", ""
-    if (login := _LOGIN.match(address)) and not _PORT_THEN_PATH.match(login["password"]):
-        rest, user, secret = address[login.end() :], unquote(login["user"]), unquote(login["password"])
-    elif "@" in rest.partition("/")[0]:
-        name, _, rest = rest.partition("@")
-        user = unquote(name)
-    user, secret = username or user, password or secret
-    return (
-        f"{scheme}://{quote(user, safe='')}:{quote(secret, safe='')}@{rest}" if user or secret else f"{scheme}://{rest}"
-    )
+    scheme, login, rest = _split(address)
+    user, _, secret = login.partition(":")
+    user, secret = quote(username or unquote(user), safe=""), quote(password or unquote(secret), safe="")
+    return f"{scheme}://{user}:{secret}@{rest}" if user or secret else f"{scheme}://{rest}"
 
 
 def without_login(address: str) -> str:
     """What tells one source from another."""
-    return re.sub(r"(?<=://)[^/]*@", "", with_login(address), count=1)
+    return "://".join(_split(address)[::2]) if scheme_of(address) else address
 
 
 def checked(address: str) -> str:
-    if not (address := address.strip()) or not address.isprintable():
+    if not (address := address.strip()) or re.search(r"[\x00-\x1f\ud800-\udfff]", address):
         raise ValueError("expected a camera's URL or a file's path, in printable characters")
-    scheme = scheme_of(address)
-    if scheme not in ("", DEMO_SCHEME, *STREAM_SCHEMES):
+    if not (scheme := scheme_of(address)):
+        if address.lower().startswith(tuple(f"{name}:" for name in STREAM_SCHEMES)):
+            raise ValueError(f"a URL needs :// after its scheme, as in {_EXAMPLE}")
+        return address
+    if scheme not in (DEMO_SCHEME, *STREAM_SCHEMES):
         raise ValueError(f"unknown scheme {scheme!r}; expected one of {', '.join(STREAM_SCHEMES)}, or a file's path")
-    if not scheme and address.lower().startswith(tuple(f"{name}:" for name in STREAM_SCHEMES)):
-        raise ValueError("a URL needs :// after its scheme, as in rtsp://192.0.2.10:554/stream")
+    if _PORT_OR_PASSWORD.match(_split(address)[1]):
+        raise ValueError("cannot tell a password from a port; write a / in a password as %2F, or an @ in a path as %40")
     try:
-        parts = urlsplit(with_login(address) if scheme else "")
+        parts = urlsplit(without_login(address))
         host, _ = parts.hostname, parts.port
     except ValueError:
         host = None
-    if scheme and not host:
-        raise ValueError("the URL's host or port is missing or malformed; expected, say, rtsp://192.0.2.10:554/stream")
+    if not host:
+        raise ValueError(f"the URL's host or port is missing or malformed; expected, say, {_EXAMPLE}")
     return address

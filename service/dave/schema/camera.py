@@ -23,10 +23,23 @@ CameraState = Literal["starting", "online", "offline", "finished", "disabled"]
 
 def name_for(url: str) -> str:
     """A camera id from a file's name, or from a URL's host and path."""
-    shown = address.masked(url)
-    text = shown.partition("://")[2].rpartition("@")[2].partition("?")[0] or PurePath(shown).stem
+    shown = address.masked(address.without_login(url))
+    text = shown.partition("://")[2].partition("?")[0] or PurePath(shown).stem
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     return re.sub(r"[^A-Za-z0-9]+", "-", plain).strip("-")[:56] or "camera"
+
+
+def plausible(time: datetime) -> datetime:
+    """Recorders without a clock write 1904 or 1970."""
+    if not 1990 <= time.year < 2200:
+        raise ValueError("expected a year from 1990 to 2199")
+    return time
+
+
+def _encodable(password: SecretStr) -> SecretStr:
+    if re.search(r"[\ud800-\udfff]", password.get_secret_value()):
+        raise ValueError("it is not valid Unicode text")
+    return password
 
 
 class Location(Input):
@@ -52,7 +65,9 @@ class _Described(Input):
     location: Location | None = None
     labels: dict[Name, Text] = Field(default={}, max_length=32)
     lines: Lines = []
-    start_time: Time | None = Field(default=None, description="For a file: when its first frame was taken.")
+    start_time: Annotated[Time, AfterValidator(plausible)] | None = Field(
+        default=None, description="For a file: when its first frame was taken."
+    )
 
 
 class Camera(_Described):
@@ -60,7 +75,7 @@ class Camera(_Described):
         description="An rtsp(s), rtmp(s), srt or http(s) URL, or the path of a file under the media folder.",
         examples=["rtsp://192.0.2.10:554/stream"],
     )
-    password: Annotated[SecretStr, Field(max_length=256)] | None = Field(
+    password: Annotated[SecretStr, Field(max_length=256), AfterValidator(_encodable)] | None = Field(
         default=None, description="Typed raw. It is never shown again."
     )
 

@@ -33,6 +33,7 @@ class Sighting(Appearance):
 class Vehicle(Sighting):
     id: str
     camera: str
+    simulated: bool
     first_seen: datetime
     last_seen: datetime
     already_present: bool = Field(description="It was there when the camera's run began, so it is no arrival.")

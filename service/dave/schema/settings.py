@@ -1,5 +1,7 @@
 """The service's settings. A flag beats a DAVE_* variable, which beats the YAML file."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +16,15 @@ Role = Literal["admin", "viewer"]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 
 
+def _sendable(token: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", text := token.get_secret_value().strip()):
+        raise ValueError("a token must be ASCII letters, digits and punctuation, without spaces")
+    return SecretStr(text)
+
+
+Token = Annotated[SecretStr, AfterValidator(_sendable)]
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="DAVE_", env_ignore_empty=True, hide_input_in_errors=True)
 
@@ -24,12 +35,14 @@ class Settings(BaseSettings):
     models: Folder | None = None
     device: Device = "auto"
     threads: int | None = Field(default=None, ge=1)
-    api_token: SecretStr | None = Field(default=None, min_length=1)
-    viewer_token: SecretStr | None = Field(default=None, min_length=1)
+    api_token: Token | None = None
+    viewer_token: Token | None = None
     redis_url: SecretStr | None = None
 
     @classmethod
     def load(cls, config: Path | None = None, **flags: Any) -> Self:
+        if os.environ.get("DAVE_DATABASE_URL"):
+            raise DaveError("DAVE_DATABASE_URL is set, but this version keeps its records in SQLite only")
         given = {name: value for name, value in flags.items() if value is not None}
         try:
             return cls(**{**(read_yaml(config) if config else {}), **EnvSettingsSource(cls)(), **given})

@@ -18,12 +18,14 @@ class StoredCamera:
     """Changes with the source, but not with its password: a file is not read again for that."""
     finished: bool
     """Its file has been read to the end, and all its events are stored."""
+    damage: str | None
+    """What was wrong with that file."""
 
 
 def select_cameras(connection: Connection, camera_id: str | None = None) -> list[StoredCamera]:
     query = select(cameras).order_by(cameras.c.id)
     rows = connection.execute(query if camera_id is None else query.where(cameras.c.id == camera_id))
-    return [StoredCamera(Camera.model_validate(row.settings), row.generation, row.finished) for row in rows]
+    return [StoredCamera(Camera.model_validate(row.settings), row.generation, row.finished, row.damage) for row in rows]
 
 
 class Cameras:

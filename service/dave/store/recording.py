@@ -35,6 +35,11 @@ class Batch:
     def open_runs(self) -> list[Run]:
         return [as_run(row) for row in self._execute(select(runs).where(~runs.c.closed).order_by(runs.c.epoch))]
 
+    def last_models(self, camera_id: str) -> str:
+        """The models' version in the camera's newest event."""
+        query = select(events.c.body).where(events.c.camera == camera_id).order_by(events.c.seq.desc()).limit(1)
+        return Event.model_validate_json(body).models if (body := self._connection.scalar(query)) else ""
+
     def dossiers(self, epoch: int) -> list[Dossier]:
         query = select(dossiers.c.body).where(dossiers.c.epoch == epoch).order_by(dossiers.c.id)
         return [Dossier.model_validate_json(body) for body in self._connection.scalars(query)]
@@ -43,8 +48,10 @@ class Batch:
         progress = {"next_number": run.next_number, "last_time": run.last_time, "closed": run.closed}
         self._execute(update(runs).where(runs.c.epoch == run.epoch), progress)
 
-    def mark_finished(self, run: Run) -> None:
-        self._execute(update(cameras).where(cameras.c.generation == run.generation), {"finished": True})
+    def mark_finished(self, run: Run, damage: str | None) -> None:
+        self._execute(
+            update(cameras).where(cameras.c.generation == run.generation), {"finished": True, "damage": damage}
+        )
 
     def add_span(self, report: RunReport) -> None:
         """It lengthens the span that it follows on from, if there is one."""

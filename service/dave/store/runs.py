@@ -18,7 +18,7 @@ class Reading(BaseModel):
     fingerprint: str
     """Of all else that the entries depend on."""
     start: float
-    done_until: float = 0
+    done_until: float = -1
     """Frames up to this time belong to an earlier run."""
 
 

@@ -13,6 +13,7 @@ cameras = Table(
     Column("id", Text, nullable=False, unique=True),
     Column("settings", JSON, nullable=False),
     Column("finished", Boolean, nullable=False),
+    Column("damage", Text),
     sqlite_autoincrement=True,
 )
 

@@ -123,7 +123,7 @@ class Tracker:
         allowed &= ~standing[:, None] | (overlap > 0.5)
         allowed &= (fresh | standing)[:, None] | sure
         # A lost track has coasted on a guess, and must not take over a vehicle of another size.
-        alike = (np.abs(np.log(sizes(found.boxes) / sizes(tracks["box"])[:, None])) < _RESIZE).all(2)
+        alike = np.abs(np.log(sizes(found.boxes) / sizes(tracks["box"])[:, None])).max(2) < _RESIZE
         allowed &= fresh[:, None] | alike
         seniority = np.where(tracks["confirmed"], np.where(fresh, 1.0, 0.75), 0.6)
         rows, columns = _assign(overlap * allowed * seniority[:, None] * np.sqrt(found.scores), 0)

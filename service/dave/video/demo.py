@@ -15,10 +15,14 @@ class DemoSource:
 
     def __init__(self, seed: int) -> None:
         self._road = RoadScene(seed)
+        self._interrupted = False
+
+    def interrupt(self) -> None:
+        self._interrupted = True
 
     def __iter__(self) -> Iterator[Frame]:
         start, number = time.time(), -1
-        while True:
+        while not self._interrupted:
             number = max(number + 1, int((time.time() - start) * _FPS))
             due = start + number / _FPS
             time.sleep(min(max(0, due - time.time()), 1 / _FPS))

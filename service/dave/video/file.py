@@ -1,5 +1,6 @@
 """A recording, local or over HTTP. It waits for its reader and loses no frame."""
 
+import errno
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,54 +10,70 @@ from pathlib import Path
 import av
 
 from dave.schema.address import scheme_of
+from dave.schema.camera import plausible
 from dave.video.clock import FileClock
 from dave.video.decoder import Decoder, Packet
-from dave.video.errors import NotVideoError, diagnose
+from dave.video.errors import NotVideoError, SourceError, diagnose
 from dave.video.frames import Frame, Recording
 
-_EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)  # Recorders without a clock write 1904 or 1970.
+_DURATION_SLACK_SECONDS = 1.5
+"""Sound may outlast the pictures, and some lengths are only estimates."""
 
 
 def _start_of(address: str, container: av.container.InputContainer) -> float:
     with suppress(KeyError, ValueError):
         created = datetime.fromisoformat(container.metadata["creation_time"])
-        if (created := created.replace(tzinfo=created.tzinfo or UTC)) > _EARLIEST:
-            return created.timestamp()
+        return plausible(created.replace(tzinfo=created.tzinfo or UTC)).timestamp()
     return round(time.time() if scheme_of(address) else Path(address).stat().st_mtime, 3)
 
 
 class FileSource:
     def __init__(self, address: str, container: av.container.InputContainer, decoder: Decoder) -> None:
         self._address, self._container, self._decoder = address, container, decoder
-        stream = decoder.stream
+        self._remote, stream = bool(scheme_of(address)), decoder.stream
         fps = float(stream.guessed_rate or stream.average_rate or 25)
         estimate = round((container.duration or 0) / av.time_base * fps)
         self.recording = Recording(_start_of(address, container), fps, stream.frames or estimate or None)
 
+    def interrupt(self) -> None:
+        """A file never waits, so its reader can simply stop."""
+
     def __iter__(self) -> Iterator[Frame]:
-        clock, number = FileClock(self.recording.fps), 0
+        clock, number, offset = FileClock(self.recording.fps), 0, 0.0
         for packet in self._packets():
             for timestamp, picture in self._decoder.decode(packet):
-                yield Frame(number, self.recording.start + clock.offset(timestamp), picture)
+                offset = clock.offset(timestamp)
+                yield Frame(number, self.recording.start + offset, picture)
                 number += 1
         if not number:
-            raise NotVideoError(self._address, "none of its frames can be decoded")
-        if self._decoder.failures and not self.recording.damage:
-            self.recording.damage = f"damaged frames were left out: {self._decoder.failures}"
+            unseekable = " (an MP4 with its index at the end needs a server that takes range requests)"
+            raise NotVideoError(self._address, f"none of its frames can be read{unseekable if self._remote else ''}")
+        self.recording.damage = self._damage(offset + 1 / self.recording.fps)
+
+    def _damage(self, seconds_read: float) -> str | None:
+        stream = self._decoder.stream
+        stated = stream.duration * stream.time_base if stream.duration and stream.time_base else None
+        seconds = float(stated or (self._container.duration or 0) / av.time_base)
+        if seconds_read < seconds - _DURATION_SLACK_SECONDS:
+            cut_off = f"the file is cut off after {seconds_read:.0f} of its {seconds:.0f} s"
+            if self._container.format.name == "hls":  # FFmpeg passes over segments that it cannot fetch.
+                raise SourceError(self._address, cut_off)
+            return cut_off
+        return f"it is damaged in {self._decoder.failures} places" if self._decoder.failures else None
 
     def _packets(self) -> Iterator["Packet | None"]:
-        stream, read, cut_off = self._decoder.stream, 0, False
+        stream, read = self._decoder.stream, 0
         try:
             for packet in self._container.demux(stream):
                 if packet.size:
                     read += 1
                     yield packet
         except av.FFmpegError as error:
-            if scheme_of(self._address) or not isinstance(error, av.InvalidDataError | av.EOFError):
+            # A server that states no length ends by hanging up, which FFmpeg reports as an error.
+            complete = read >= stream.frames and (self._container.size or 0) <= 0 and error.errno == errno.EIO
+            if self._remote and read and not complete:
+                raise SourceError(self._address, f"the download broke off after {read} frames") from None
+            if not self._remote and not isinstance(error, av.InvalidDataError | av.EOFError):
                 raise diagnose(self._address, error) from None
-            cut_off = True
-        # Only MP4's count of frames is exact enough to miss a second by.
-        short = "mp4" in self._container.format.name and read < stream.frames - self.recording.fps
-        if cut_off or short:
-            self.recording.damage = f"the file is cut off after {read} frames"
+            self._decoder.failures += not self._remote
         yield None

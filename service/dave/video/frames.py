@@ -31,6 +31,9 @@ class Source(Protocol):
 
     def __iter__(self) -> Iterator[Frame]: ...
 
+    def interrupt(self) -> None:
+        """Make a live source's frames end, even while it waits for one. Safe in a signal handler."""
+
 
 @dataclass
 class Recording:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import av
@@ -20,9 +20,11 @@ _FILE_FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,dhav,nut,ivf,obu,h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe"
 )
 _LOCAL = {"protocol_whitelist": "file", "format_whitelist": _FILE_FORMATS}
-_REMOTE = {"protocol_whitelist": "rtsp,rtsps,rtmp,rtmps,srt,http,https,httpproxy,rtp,srtp,udp,tcp,tls,crypto"}
+_PROTOCOLS = "rtsp,rtsps,rtmp,rtmps,srt,http,https,httpproxy,rtp,srtp,udp,tcp,tls,crypto"
+_REMOTE = {"protocol_whitelist": _PROTOCOLS, "seg_max_retry": "3"}
 # The session description already names the codec, and default probing would take five seconds.
 _RTSP = {"rtsp_transport": "tcp", "allowed_media_types": "video", "analyzeduration": "1", "fpsprobesize": "0"}
+_TRIAL_SECONDS, _BURST_SECONDS = 1, 20
 
 
 def _open(address: str) -> av.container.InputContainer:
@@ -41,11 +43,25 @@ def _open(address: str) -> av.container.InputContainer:
         raise diagnose(address, error) from None
 
 
-def _is_recording(address: str, container: av.container.InputContainer) -> bool:
-    if not (scheme := scheme_of(address)):
-        return True
-    has_length = container.format.name not in ("hls", "dash", "mpjpeg") and (container.size or 0) > 0
-    return scheme in ("http", "https") and (bool(container.duration) or has_length)
+def _outruns_the_clock(container: av.container.InputContainer) -> bool:
+    """Whether far more video comes at once than a live server keeps for a newcomer, or all of it does."""
+    began, times = time.monotonic(), []
+    with suppress(av.FFmpegError):
+        for packet in container.demux(video=0):
+            if packet.dts is not None and packet.time_base:
+                times.append(float(packet.dts * packet.time_base))
+            if times and (times[-1] - times[0] > _BURST_SECONDS or time.monotonic() - began > _TRIAL_SECONDS):
+                return times[-1] - times[0] > _BURST_SECONDS
+    return bool(times) and times[-1] - times[0] > 2 * (time.monotonic() - began) + _TRIAL_SECONDS
+
+
+def _is_recording(address: str, container: av.container.InputContainer) -> bool | None:
+    """None where it cannot be told without reading: a download of unknown length looks like a live stream."""
+    if (scheme := scheme_of(address)) not in ("http", "https"):
+        return not scheme
+    if container.duration or container.format.name in ("hls", "dash", "mpjpeg"):
+        return bool(container.duration)
+    return (container.size or 0) > 0 or (None if container.streams.video else False)
 
 
 @contextmanager
@@ -62,8 +78,12 @@ def open_source(address: str, *, threads: int = 1) -> Iterator[Source]:
         return
     with ExitStack() as cleanup:
         container = cleanup.enter_context(_open(address))
+        if (recording := _is_recording(address, container)) is None:
+            recording = _outruns_the_clock(container)
+            cleanup.close()
+            container = cleanup.enter_context(_open(address))
         decoder = Decoder(address, container, threads)
-        if _is_recording(address, container):
+        if recording:
             yield FileSource(address, container, decoder)
         else:
             cleanup.pop_all()

@@ -14,7 +14,7 @@ import av
 
 from dave.video.clock import StreamClock
 from dave.video.decoder import Decoder, Packet
-from dave.video.errors import SILENCE_SECONDS, NotVideoError, SourceError, diagnose
+from dave.video.errors import SILENCE_SECONDS, NotVideoError, SourceError
 from dave.video.frames import Frame
 
 _ANALYSIS_LAG_SECONDS = 0.4
@@ -22,7 +22,11 @@ _ANALYSIS_LAG_SECONDS = 0.4
 _DECODING_LAG_SECONDS = 2.0
 """Beyond this even decoding is too slow, and everything is dropped up to a fresh keyframe."""
 _MAX_PACKETS = 1000
+_UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "h264", "hevc", "_pipe")
+"""These carry no timestamps. FFmpeg makes some up, as if at 25 frames a second."""
 _UNDECODABLE_SECONDS = 30
+_POLL_SECONDS = 0.25
+_SILENT = f"no frame has come for {SILENCE_SECONDS} s"
 
 
 class StreamSource:
@@ -33,9 +37,13 @@ class StreamSource:
     def __init__(self, address: str, container: av.container.InputContainer, decoder: Decoder) -> None:
         self._address, self._decoder = address, decoder
         self._packets: queue.Queue[tuple[Packet, float] | SourceError] = queue.Queue(_MAX_PACKETS)
-        self._closed = threading.Event()
+        self._closed, self._interrupted = threading.Event(), False
+        self._timestamped = not container.format.name.endswith(_UNTIMED_FORMATS)
         self._reader = threading.Thread(target=self._read, args=(container,), daemon=True)
         self._reader.start()
+
+    def interrupt(self) -> None:
+        self._interrupted = True
 
     def close(self) -> None:
         self._closed.set()
@@ -45,39 +53,42 @@ class StreamSource:
         self._reader.join(0.5)
 
     def _read(self, container: av.container.InputContainer) -> None:
-        failure = SourceError(self._address, "the stream ended")
+        arrived = time.monotonic()
         # HLS delivers seconds of video at once, which would look like lag unless it is played out in real time.
         pace = StreamClock() if container.format.name == "hls" else None
-        with container:
-            try:
-                for packet in container.demux(self._decoder.stream):
-                    if pace and packet.dts is not None and packet.time_base:
-                        self._closed.wait(pace.time(float(packet.dts * packet.time_base), time.time()) - time.time())
-                    if self._closed.is_set():
-                        return
-                    if packet.size:
-                        self._packets.put((packet, time.monotonic()))
-            except av.FFmpegError as error:
-                if not isinstance(error, av.EOFError):
-                    failure = diagnose(self._address, error)
-        self._packets.put(failure)
+        with container, suppress(av.FFmpegError):
+            for packet in container.demux(self._decoder.stream):
+                if pace and packet.dts is not None and packet.time_base:
+                    self._closed.wait(pace.time(float(packet.dts * packet.time_base), time.time()) - time.time())
+                if self._closed.is_set():
+                    return
+                if packet.size:
+                    self._packets.put((packet, arrived := time.monotonic()))
+        silent = time.monotonic() - arrived >= SILENCE_SECONDS
+        self._packets.put(
+            SourceError(self._address, _SILENT if silent else "the stream ended, or its connection broke")
+        )
 
-    def _next(self) -> tuple[Packet, float]:
-        """A packet, and for how many seconds it has waited."""
-        try:
-            item = self._packets.get(timeout=SILENCE_SECONDS)
-        except queue.Empty:
-            raise SourceError(self._address, f"no frame has come for {SILENCE_SECONDS} s") from None
-        if isinstance(item, SourceError):
-            raise item
-        return item[0], time.monotonic() - item[1]
+    def _arrivals(self) -> Iterator[tuple[Packet, float]]:
+        """Each packet, and for how many seconds it has waited."""
+        silent = 0.0
+        while not self._interrupted:
+            try:
+                item = self._packets.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                if (silent := silent + _POLL_SECONDS) >= SILENCE_SECONDS:
+                    raise SourceError(self._address, _SILENT) from None
+                continue
+            if isinstance(item, SourceError):
+                raise item
+            silent = 0
+            yield item[0], time.monotonic() - item[1]
 
     def __iter__(self) -> Iterator[Frame]:
         clock, number, decoded_at = StreamClock(), 0, time.monotonic()
         # Frames that follow a missing keyframe come out gray or smeared.
         awaits_keyframe = True
-        while True:
-            packet, lag = self._next()
+        for packet, lag in self._arrivals():
             if lag > _DECODING_LAG_SECONDS:
                 awaits_keyframe, decoded_at = True, time.monotonic()
             elif packet.is_keyframe:
@@ -90,7 +101,10 @@ class StreamSource:
                 number += number > 0
                 continue
             for timestamp, picture in self._decoder.decode(packet):
-                decoded_at, frame_time = time.monotonic(), clock.time(timestamp, time.time() - lag)
+                decoded_at, frame_time = (
+                    time.monotonic(),
+                    clock.time(timestamp if self._timestamped else None, time.time() - lag),
+                )
                 if lag < _ANALYSIS_LAG_SECONDS:
                     yield Frame(number, frame_time, picture)
                 number += 1

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import chain
 
 from dave.bus.bus import Bus
 from dave.pipeline.candidates import Spotter
@@ -32,11 +33,11 @@ _AUTH_RETRY_SECONDS = 60.0
 
 
 @contextmanager
-def _stoppable() -> Iterator[Stop]:
+def _interrupted_by_sigterm(source: Source) -> Iterator[None]:
     """Outside this there is nothing to hand over, and SIGTERM ends the process even in a blocking call."""
-    stop = Stop()
+    stop = Stop(then=source.interrupt)
     try:
-        yield stop
+        yield
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if stop:
@@ -103,32 +104,35 @@ class CameraWorker:
 
     def _watch_stream(self, source: Source) -> None:
         frames = iter(source)
-        frame = next(frames)  # A run begins with its first frame: until then the camera is not online.
-        run, checked_at = self._runs.begin(self._stored), time.monotonic()
-        spotter = Spotter(self._models, self._id, run.epoch, self._stored.camera.lines)
-        with _stoppable() as stop:
+        first = next(frames)  # A run begins with its first frame: until then the camera is not online.
+        with _interrupted_by_sigterm(source):
+            run = self._runs.begin(self._stored)
+            spotter = Spotter(self._models, self._id, run.epoch, self._stored.camera.lines)
             try:
-                while not stop:
-                    self._poll()
-                    if self._backlog < MAX_BACKLOG:
-                        self._analyse(spotter, frame, run)
-                    else:
-                        self._health.dropped.inc()
-                        self._health.beat()
-                    if time.monotonic() - checked_at > 1:
-                        checked_at, self._stored = time.monotonic(), self._refreshed()
-                        spotter.lines = self._stored.camera.lines
-                        if self._runs.is_closed(
-                            run.epoch
-                        ):  # The recorder gave up on it while this process was held up.
-                            return
-                    previous, frame = frame.number, next(frames)
-                    self._health.dropped.inc(frame.number - previous - 1)
+                self._follow(chain([first], frames), spotter, run)
             except SourceError as error:
                 self._bus.candidates.put(spotter.finish("error", error=str(error)))
                 self._outage_announced = True
                 raise
             self._bus.candidates.put(spotter.finish("stopped"))
+
+    def _follow(self, frames: Iterator[Frame], spotter: Spotter, run: Run) -> None:
+        checked_at, previous = time.monotonic(), None
+        for frame in frames:
+            self._poll()
+            self._health.dropped.inc(0 if previous is None else frame.number - previous - 1)
+            previous = frame.number
+            if self._backlog < MAX_BACKLOG:
+                self._analyse(spotter, frame, run)
+            else:
+                self._health.dropped.inc()
+                self._health.beat()
+            if time.monotonic() - checked_at > 1:
+                checked_at, self._stored = time.monotonic(), self._refreshed()
+                spotter.lines = self._stored.camera.lines
+                # The recorder gives up on a run whose process was held up for long.
+                if self._runs.is_closed(run.epoch):
+                    return
 
     def _refreshed(self) -> StoredCamera:
         stored = self._cameras.get(self._id)
@@ -137,7 +141,7 @@ class CameraWorker:
     def _file_run(self, recording: Recording) -> Run:
         """The run that was cut short, where reading again will repeat it exactly; else one that goes on from there."""
         camera = self._stored.camera
-        inputs = self._models.fvpn.version, self._models.device, version("dave-vision"), camera.lines, recording.frames
+        inputs = self._models.fvpn.version, self._models.device, version("dave-vision"), recording.frames
         fingerprint = hashlib.sha256(repr(inputs).encode()).hexdigest()
         last = self._runs.last_reading(self._stored)
         if last and last.reading and last.reading.fingerprint != fingerprint:

@@ -55,7 +55,7 @@ class CameraHealth:
 
     def finished(self, damage: str | None) -> None:
         log.info("camera %s: read to the end%s", self._camera, f"; {damage}" if damage else "")
-        self._status.last_error, self._status.fps = damage, None
+        self._status.fps = None
         self._reporter.post(self._status)
 
     def beat(self) -> None:

@@ -29,8 +29,8 @@ log = logging.getLogger(__name__)
 class Stop:
     """Whether a signal has asked this process to stop. A plain flag, as a handler must take no lock."""
 
-    def __init__(self, *signals: signal.Signals) -> None:
-        self.requests = 0
+    def __init__(self, *signals: signal.Signals, then: Callable[[], None] = lambda: None) -> None:
+        self.requests, self._then = 0, then
         for number in signals or (signal.SIGTERM,):
             signal.signal(number, self._request)
 
@@ -39,6 +39,7 @@ class Stop:
 
     def _request(self, _number: int, _frame: FrameType | None) -> None:
         self.requests += 1
+        self._then()
 
 
 def _enter(name: str, work: Callable[[], object], parent: int, *, own_group: bool) -> None:

@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry, Counter
 from dave.bus.bus import Bus
 from dave.bus.queue import Delivery
 from dave.pipeline.events import Ledger, Outcome
-from dave.schema.entries import Candidate, Observation
+from dave.schema.entries import Candidate, Observation, RunReport
 from dave.store.database import Database, StoreError
 from dave.store.recording import Batch, open_batch
 from dave.store.runs import Run
@@ -25,6 +25,7 @@ SILENT_SECONDS = 60
 """A live run reports every ten seconds. After this long without a word, its process is taken to be gone."""
 _BATCH = 256
 _SWEEP_SECONDS = 5
+_CUT_SHORT = "its process stopped unexpectedly"
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +91,7 @@ class Recorder:
                 book, stored = self._book(batch, run.epoch), batch.camera(run.origin.camera)
                 will_resume = run.reading and stored and stored.generation == run.generation
                 if book and not will_resume and self._clock() - book.heard_at > SILENT_SECONDS:
-                    self._close(batch, book)
+                    self._cut_short(batch, book)
 
     def _book(self, batch: Batch, epoch: int) -> _Book | None:
         if epoch not in self._books and (run := batch.run(epoch)) and not run.closed:
@@ -122,7 +123,7 @@ class Recorder:
             resumes = old.reading and not run.reading and old.generation == run.generation
             replaced = old.origin.camera == run.origin.camera and old.epoch < run.epoch and not resumes
             if replaced and (book := self._book(batch, old.epoch)) and not book.early:
-                self._close(batch, book)
+                self._cut_short(batch, book)
 
     def _apply(self, batch: Batch, book: _Book, observation: Observation) -> None:
         entry, outcome = observation.entry, book.ledger.apply(observation)
@@ -134,10 +135,20 @@ class Recorder:
         elif entry.kind == "ended":
             self._close(batch, book)
             if entry.reason == "finished":
-                batch.mark_finished(book.run)
+                batch.mark_finished(book.run, entry.error)
+
+    def _cut_short(self, batch: Batch, book: _Book) -> None:
+        """Say for a run that fell silent what it would have said last."""
+        run = book.run
+        if run.last_time is not None:
+            place = {"camera": run.origin.camera, "epoch": run.epoch, "number": run.next_number, "time": run.last_time}
+            end = RunReport.model_validate(
+                {**place, "fvpn": "", "kind": "ended", "reason": "error", "error": _CUT_SHORT}
+            )
+            self._store(batch, book, book.ledger.report(end, batch.last_models(run.origin.camera)))
+        self._close(batch, book)
 
     def _close(self, batch: Batch, book: _Book) -> None:
-        self._store(batch, book, book.ledger.interrupt())
         book.run.closed = True
         batch.save_run(book.run)
         del self._books[book.run.epoch]

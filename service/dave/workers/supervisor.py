@@ -47,6 +47,8 @@ def supervise(
         api = child("api", partial(run_api, url))
         try:
             _await_redis(bus, servers, stop, folder)
+            if stop:
+                return
             _tend(bus, [*servers, *consumers, api, cameras], stop, on_ready)
             log.info("stopping; press Ctrl-C again to leave what is queued for the next start")
             stop_all([cameras], _GRACE_SECONDS)

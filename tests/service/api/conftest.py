@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 from tests.rig.footage import LINE
-from tests.rig.service import RunningService
+from tests.rig.service import RunningService, receive
 
 
 @pytest.fixture(scope="session")
@@ -22,4 +22,6 @@ def service(tmp_path_factory, clip):
 def demo(service):
     service.http.patch("/v1/cameras/demo-0", json={"enabled": True})
     yield service.camera("demo-0", "online")
-    service.http.patch("/v1/cameras/demo-0", json={"enabled": False})
+    with service.socket("/v1/events?kind=camera.offline&camera=demo-0") as socket:
+        service.http.patch("/v1/cameras/demo-0", json={"enabled": False})
+        receive(socket)

@@ -6,6 +6,7 @@ import httpx
 import pytest
 from tests.rig.footage import HEIGHT, LINE, ROAD, WIDTH
 from tests.rig.service import dave as command
+from tests.rig.service import receive
 from tests.rig.waiting import free_port
 
 import dave
@@ -129,6 +130,23 @@ def test_an_invalid_camera_is_refused_without_repeating_its_password(service):
     assert "hunter2" not in reply.text
     assert "did you mean password" in reply.text
     assert service.http.post("/v1/cameras", json={"id": "road", "url": "road.mp4"}).status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [({"password": "p\udce4"}, 422), ({"start_time": "9999-12-31T23:59:59"}, 422), ({"lines": []}, 409)],
+)
+def test_a_change_that_could_not_work_is_refused(service, fields, status):
+    headers = {"Content-Type": "application/json"}
+    assert service.http.patch("/v1/cameras/road", content=json.dumps(fields), headers=headers).status_code == status
+    assert "Content-Type" in service.http.patch("/v1/cameras/road", data={"name": "x"}).text
+
+
+def test_lines_can_be_drawn_on_a_running_camera(service, demo):
+    with service.socket("/v1/events?kind=line.crossed,camera.offline") as socket:
+        service.http.patch("/v1/cameras/demo-0", json={"lines": [LINE.model_dump()]}).raise_for_status()
+        (event,) = receive(socket)
+    assert (event["line"], event["vehicle"]["simulated"]) == (LINE.name, True)
 
 
 def test_dave_cameras(service):

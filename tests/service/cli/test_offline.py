@@ -1,11 +1,14 @@
 import csv
 import json
+import signal
+import subprocess
+from subprocess import PIPE
 
 import cv2
 import numpy as np
 import pytest
 from tests.rig.footage import ROAD, TIMES, true_crossings
-from tests.rig.service import dave
+from tests.rig.service import DAVE, dave
 
 from dave.video.source import open_source
 from dave_models.boxes import iou
@@ -61,6 +64,16 @@ def test_annotate_gives_one_clear_message_and_harms_nothing(tmp_path, arguments,
     assert message in done.stderr
     assert "hunter2" not in done.stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"] * 2
+
+
+def test_ctrl_c_ends_a_stream_with_its_vehicles_closed_and_counted():
+    with subprocess.Popen([*DAVE, "annotate", "demo://0"], stdout=PIPE, stderr=PIPE, text=True) as process:
+        lines = [process.stdout.readline()]
+        process.send_signal(signal.SIGINT)
+        kinds = [json.loads(line)["kind"] for line in [*lines, *process.stdout]]
+        assert kinds.count("vehicle.entered") == kinds.count("vehicle.exited")
+        assert process.stderr.read().startswith(f"{len(kinds) // 2} vehicles")
+    assert process.returncode == 0
 
 
 def test_detect_keeps_the_ids_of_a_coco_file_and_goes_on_past_a_broken_picture(tmp_path):

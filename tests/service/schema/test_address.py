@@ -32,6 +32,10 @@ def test_no_password_is_shown_even_from_a_mistyped_url(password, start):
         ("rtsp://me:p@ss/1@cam/x", "rtsp://me:***@cam/x"),
         ("http://cam/flv?user=me&password=abc&ch=1", "http://cam/flv?user=me&password=***&ch=1"),
         ("srt://cam:9000?passphrase=abc", "srt://cam:9000?passphrase=***"),
+        ("http://cam:81/x?password=hun@ter2", "http://cam:81/x?password=***"),
+        ("http://me:pw@cam/x?u=me&p=a@b&channel=2", "http://me:***@cam/x?u=***&p=***&channel=2"),
+        ("http://abc123@cam/x", "http://***@cam/x"),
+        ("rtsp://me:123/abc@cam/x", "rtsp://me:***@cam/x"),
         ("rtsp://cam:554/x", "rtsp://cam:554/x"),
         ("https://cdn/live@1/a.m3u8", "https://cdn/live@1/a.m3u8"),
     ],
@@ -42,7 +46,8 @@ def test_masking(url, shown):
 
 def test_a_raw_password_is_told_from_an_at_sign_in_the_path():
     assert with_login("RTSP://me:p@ss#1@cam/x") == "rtsp://me:p%40ss%231@cam/x"
-    assert with_login("http://cam:80/live@1/a") == "http://cam:80/live@1/a"
+    for url in ("http://cam/live@1/a", "http://cam:81?u=me@site.example", "rtsp://[::1]:554/a@b"):
+        assert with_login(checked(url)) == url
 
 
 def test_a_source_is_the_same_under_another_password_but_not_on_another_channel():
@@ -57,6 +62,7 @@ def test_a_source_is_the_same_under_another_password_but_not_on_another_channel(
     [
         ("ftp://a/b", "unknown scheme"),
         ("rtsp://", "host"),
+        ("rtsp://me:123/abc@cam/x", "a password from a port"),
         ("rtsp://a:port/x", "port"),
         ("rtsp:/a", "://"),
         ("", "expected"),

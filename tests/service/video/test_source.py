@@ -5,6 +5,8 @@ from itertools import islice, pairwise
 import av
 import numpy as np
 import pytest
+from starlette.responses import StreamingResponse
+from starlette.routing import Route
 from tests.rig.footage import FPS, ROAD, TIMES
 from tests.rig.rtsp import PASSWORD
 from tests.rig.waiting import free_port
@@ -12,6 +14,7 @@ from tests.rig.web import web_server
 
 from dave.video.errors import CameraAuthError, NotVideoError, SourceError
 from dave.video.source import open_source
+from dave_models.pictures import encode_jpeg
 
 
 def read(address, count=None):
@@ -29,6 +32,15 @@ def encode(path, codec, pixel_format, size=(640, 360), turn=0, **options):
         for _ in range(3):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
         container.mux(stream.encode())
+    return path
+
+
+def remux(clip, path, **options):
+    with av.open(str(clip)) as source, av.open(str(path), "w", container_options=options) as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for packet in (packet for packet in source.demux() if packet.size):
+            packet.stream = stream
+            output.mux(packet)
     return path
 
 
@@ -57,14 +69,10 @@ def test_ordinary_footage_gives_the_same_picture(tmp_path, name, codec, pixel_fo
     assert np.abs(frames[1].picture.resized(640, 360).to_bgr().astype(int) - ROAD.render(2)).mean() < 3
 
 
-def test_a_cut_off_file_gives_what_it_has_and_says_so(tmp_path, clip):
-    whole = tmp_path / "whole.mp4"
-    with av.open(str(clip)) as source, av.open(str(whole), "w", container_options={"movflags": "faststart"}) as output:
-        stream = output.add_stream_from_template(source.streams.video[0])
-        for packet in (packet for packet in source.demux() if packet.size):
-            packet.stream = stream
-            output.mux(packet)
-    (cut := tmp_path / "cut.mp4").write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_cut_off_file_gives_what_it_has_and_says_so(tmp_path, clip, name):
+    whole = remux(clip, tmp_path / name, movflags="faststart")
+    (cut := tmp_path / f"cut-{name}").write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
     frames, recording = read(cut)
     assert 30 < len(frames) < 90
     assert "cut off" in recording.damage
@@ -94,6 +102,36 @@ def test_a_file_over_http_is_a_file(clip):
         assert (len(frames), recording.frames) == (len(TIMES), len(TIMES))
         with pytest.raises(SourceError, match="no stream at this path"):
             read(f"{url}/other.mp4")
+
+
+def test_a_download_of_unknown_length_is_a_file(tmp_path, clip):
+    content = remux(clip, tmp_path / "a.ts").read_bytes()
+    with web_server(tmp_path, Route("/chunked", lambda _: StreamingResponse(iter([content])))) as url:
+        frames, recording = read(f"{url}/chunked")
+    assert (len(frames), recording.damage) == (len(TIMES), None)
+
+
+def test_an_hls_recording_with_segments_missing_is_not_taken_for_whole(tmp_path, clip):
+    remux(clip, tmp_path / "a.m3u8", hls_list_size="0")
+    with web_server(tmp_path) as url:
+        assert len(read(f"{url}/a.m3u8")[0]) == len(TIMES)
+        max(tmp_path.glob("*.ts")).unlink()
+        max(tmp_path.glob("*.ts")).unlink()
+        with pytest.raises(SourceError, match="cut off"):
+            read(f"{url}/a.m3u8")
+
+
+def test_mjpeg_frames_bear_the_time_at_which_they_came(tmp_path):
+    def pictures():
+        for _ in range(200):
+            time.sleep(0.2)
+            yield b"--a\r\nContent-Type: image/jpeg\r\n\r\n" + encode_jpeg(ROAD.render(0)) + b"\r\n"
+
+    camera = Route("/live", lambda _: StreamingResponse(pictures(), media_type="multipart/x-mixed-replace;boundary=a"))
+    with web_server(tmp_path, camera) as url:
+        frames, recording = read(f"{url}/live", 12)
+    assert recording is None
+    assert np.median(np.diff([frame.time for frame in frames])) > 0.1  # FFmpeg's own timestamps say 0.04.
 
 
 def test_rtsp_failures_are_told_apart_without_the_password(rtsp, clip):

@@ -29,6 +29,7 @@ RUN = [
     report(8, "ended", reason="finished"),
 ]
 STORY = [("camera.online", None), (ENTERED, None), (EXITED, "left"), ("camera.offline", "finished")]
+CUT_SHORT = [(EXITED, "interrupted"), ("camera.offline", "error")]
 
 
 class Site:
@@ -92,7 +93,7 @@ def test_a_new_run_interrupts_the_old_one_and_silences_it(tmp_path):
     site.record(*RUN[:4])
     site.record(report(0, "began", epoch=Runs(site.database).begin(site.camera).epoch))
     assert len(site.record(*RUN[4:])) == 5
-    assert site.story() == [*STORY[:2], (EXITED, "interrupted"), ("camera.online", None)]
+    assert site.story() == [*STORY[:2], *CUT_SHORT, ("camera.online", None)]
 
 
 @pytest.mark.parametrize(("reading", "closed"), [(None, True), (Reading(fingerprint="x", start=0), False)])
@@ -103,7 +104,7 @@ def test_silence_ends_a_stream_but_not_a_file_that_will_resume(tmp_path, reading
     assert site.story() == STORY[:2]
     site.now = SILENT_SECONDS + 1
     site.recorder.close_abandoned()
-    assert (site.story()[-1] == (EXITED, "interrupted")) == closed
+    assert (site.story()[2:] == CUT_SHORT) == closed
 
 
 def test_a_batch_that_could_not_be_written_can_be_tried_again(tmp_path):

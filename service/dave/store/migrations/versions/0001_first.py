@@ -23,7 +23,16 @@ def _create(table: str, *, key: tuple[str, ...], optional: tuple[str, ...] = (),
 
 def upgrade() -> None:
     attributes = dict.fromkeys(("pose", "color", "type", "category"), sa.Text)
-    _create("cameras", key=("generation",), generation=_SERIAL, id=sa.Text, settings=sa.JSON, finished=sa.Boolean)
+    _create(
+        "cameras",
+        key=("generation",),
+        optional=("damage",),
+        generation=_SERIAL,
+        id=sa.Text,
+        settings=sa.JSON,
+        finished=sa.Boolean,
+        damage=sa.Text,
+    )
     _create(
         "runs",
         key=("epoch",),
