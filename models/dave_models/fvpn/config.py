@@ -17,8 +17,7 @@ class FvpnConfig(BaseModel, frozen=True):
     depths: tuple[int, int] = (2, 4)
     """Residual convolutions at strides 8 and 16."""
     long_side_px: int = 640
-    """The size of the pyramid's first level."""
-    levels: int = 3
+    """The size of the pyramid's first level, unless a camera asks for another."""
     level_ratio: float = 3.0
     smallest_px: float = 8
     """A level answers for vehicles whose longer side is from here to `largest_px`."""

@@ -1,5 +1,7 @@
 """From a picture to boxes: the pyramid, the heatmaps' peaks, and one box for each peak."""
 
+import math
+
 import numpy as np
 from scipy.special import expit, logit
 
@@ -28,11 +30,14 @@ class Detector:
         self._engine = engine
         self.config = config
 
-    def detect(self, picture: Planes, *, min_score: float = MIN_SCORE) -> Detections:
+    def scale_for(self, picture: Planes) -> float:
+        return self.config.long_side_px / max(picture.width, picture.height)
+
+    def detect(self, picture: Planes, *, min_score: float = MIN_SCORE, scale: float | None = None) -> Detections:
+        """The pyramid starts at `scale` times the picture, and goes on until a vehicle that fills it would be seen."""
         config, found_boxes, found_logits = self.config, [], []
-        scale = config.long_side_px / max(picture.width, picture.height)
-        wanted = np.array([picture.width, picture.height]) * scale
-        for level in range(config.levels):
+        wanted = np.array([picture.width, picture.height]) * (scale or self.scale_for(picture))
+        for level in range(1 + max(0, math.ceil(math.log(wanted.max() / config.largest_px, config.level_ratio)))):
             width, height = (STRIDE * max(1, round(side / config.level_ratio**level / STRIDE)) for side in wanted)
             picture = picture.resized(width, height)
             luma, chroma = picture.studio_range()

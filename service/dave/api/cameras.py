@@ -90,10 +90,12 @@ def _revised(service: Service, camera_id: str, old: Camera | None, fields: dict[
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
     camera = camera if old and camera.url == old.url else _confined(service, camera)
-    if old and camera.url == old.url and (camera.lines, camera.start_time) != (old.lines, old.start_time):
+    if old and camera.url == old.url and (camera.scope, camera.start_time) != (old.scope, old.start_time):
         stored = service.cameras.get(camera_id)
         if stored and service.runs.last_reading(stored):
-            raise HTTPException(409, "a file keeps its lines and start_time; delete the camera and add it again")
+            raise HTTPException(
+                409, "a file keeps the settings that its reading began with; delete the camera and add it again"
+            )
     return camera
 
 

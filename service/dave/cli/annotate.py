@@ -19,7 +19,7 @@ def annotate(
     video: Annotated[Path | None, typer.Option(help="A copy with boxes, labels, lines and counts drawn in.")] = None,
     lines: LineOption = None,
     config: Annotated[
-        Path | None, typer.Option(help="A camera's fields as YAML: id, lines, labels, start_time.")
+        Path | None, typer.Option(help="A camera's fields as YAML: lines, region, masks and so on.")
     ] = None,
     models: ModelsOption = None,
     device: DeviceOption = None,

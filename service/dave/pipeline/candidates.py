@@ -1,13 +1,14 @@
 """Step one: frames to candidates. The same frames always give the same entries."""
 
-from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
 from dave.pipeline.journal import Journal
 from dave.pipeline.models import Models
+from dave.pipeline.search import search
+from dave.schema.camera import Scope
 from dave.schema.entries import Candidate, EndReason, Entry, ExitReason, RunReport
-from dave.schema.geometry import Line, PathPoint
+from dave.schema.geometry import PathPoint
 from dave.tracking.crops import is_whole, promise
 from dave.tracking.tracker import IDS_PER_FRAME, Tracker, Tracks
 from dave.video.frames import Frame
@@ -20,10 +21,10 @@ _GAP_SECONDS = 2.5
 
 
 class Spotter:
-    """One run of one camera. `lines` may be replaced between frames."""
+    """One run of one camera. `scope` may be replaced between frames."""
 
-    def __init__(self, models: Models, camera: str, epoch: int, lines: Iterable[Line] = ()) -> None:
-        self.lines = list(lines)
+    def __init__(self, models: Models, camera: str, epoch: int, scope: Scope) -> None:
+        self.scope = scope
         self._models, self._camera, self._epoch = models, camera, epoch
         self._tracker = Tracker()
         self._journals: dict[int, Journal] = {}
@@ -36,7 +37,9 @@ class Spotter:
 
     def see(self, frame: Frame) -> tuple[Tracks, list[Entry]]:
         entries = self._keep_time(frame.time)
-        tracks = self._tracker.update(self._models.detector.detect(frame.picture), frame.number, frame.time)
+        tracks = self._tracker.update(
+            search(self._models.detector, frame.picture, self.scope), frame.number, frame.time
+        )
         for track_id, left in tracks.ended.items():
             entries += self._end(track_id, "left" if left else "lost")
         promises, whole = promise(tracks.boxes, tracks.scores, frame.picture).tolist(), is_whole(tracks.boxes).tolist()
@@ -47,7 +50,7 @@ class Spotter:
             if not (journal := self._journals.get(track_id)):
                 opening = frame.time - (self._began or 0) < _OPENING_SECONDS
                 journal = self._journals[track_id] = Journal(point, already_present=opening)
-            journal.follow(point, self.lines, confirmed=confirmed[row])
+            journal.follow(point, self.scope.lines, confirmed=confirmed[row])
             journal.album.offer(frame.picture, tracks.boxes[row], promises[row], frame.time)
             if journal.has_news(whole=whole[row]):
                 entries.append(self._candidate(track_id, journal))
@@ -78,7 +81,7 @@ class Spotter:
 
     def _end(self, track_id: int, reason: ExitReason) -> list[Entry]:
         journal = self._journals.pop(track_id)
-        journal.end(reason, self.lines)
+        journal.end(reason, self.scope.lines)
         return [self._candidate(track_id, journal)] if journal.confirmed else []
 
     def _candidate(self, track_id: int, journal: Journal) -> Candidate:

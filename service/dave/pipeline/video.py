@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
 from itertools import count
 
 from dave.pipeline.candidates import Spotter
@@ -28,7 +27,7 @@ class Annotation:
     ) -> None:
         if source.recording and camera.start_time:
             source.recording.start = camera.start_time.timestamp()
-        self.spotter = Spotter(models, camera.id, 1, camera.lines)
+        self.spotter = Spotter(models, camera.id, 1, camera.scope)
         self._source, self._models, self._on_frame = source, models, on_frame
         self._ledger, self._seq = Ledger(camera.origin), count(1)
 
@@ -56,11 +55,14 @@ def annotate(
     source: str | os.PathLike[str],
     *,
     lines: Iterable[Line] = (),
-    start_time: datetime | None = None,
     models: Models | None = None,
+    **fields: object,
 ) -> Iterator[Event]:
-    """The events of a video file or a camera's URL, as they become known. A source that fails raises `DaveError`."""
-    camera, models = camera_of(os.fspath(source), {"lines": list(lines), "start_time": start_time}), models or Models()
+    """The events of a video file or a camera's URL, as they become known. A source that fails raises `DaveError`.
+
+    `fields` are a camera's, such as `start_time`, `min_vehicle_px`, `region` and `masks`.
+    """
+    camera, models = camera_of(os.fspath(source), {"lines": list(lines), **fields}), models or Models()
     with open_source(camera.source, threads=models.threads) as frames:
         yield from Annotation(camera, frames, models)
         if frames.recording and frames.recording.damage:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr, StringConstrai
 
 from dave.schema import address
 from dave.schema.base import Input, Time, explain
-from dave.schema.geometry import Lines
+from dave.schema.geometry import Lines, Polygon
 from dave_models.errors import DaveError
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
@@ -56,7 +56,18 @@ class Origin(BaseModel):
     simulated: bool = False
 
 
-class _Described(Input):
+class Scope(Input):
+    """What to look for in a camera's pictures. A vehicle is where the bottom centre of its box is."""
+
+    min_vehicle_px: int | None = Field(
+        default=None, ge=8, le=1000, description="The shortest vehicle to find reliably. Default: 48 in full HD."
+    )
+    region: Polygon | None = Field(default=None, description="Search only here.")
+    masks: list[Polygon] = Field(default=[], max_length=32, description="Areas that give no vehicles.")
+    lines: Lines = []
+
+
+class _Described(Scope):
     id: Name
     url: Annotated[str, StringConstraints(max_length=2048)]
     name: Text | None = None
@@ -64,7 +75,6 @@ class _Described(Input):
     enabled: bool = True
     location: Location | None = None
     labels: dict[Name, Text] = Field(default={}, max_length=32)
-    lines: Lines = []
     start_time: Annotated[Time, AfterValidator(plausible)] | None = Field(
         default=None, description="For a file: when its first frame was taken."
     )
@@ -83,6 +93,10 @@ class Camera(_Described):
     def source(self) -> str:
         """The address to open, password and all."""
         return address.with_login(self.url, self.username, self.password.get_secret_value() if self.password else None)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope.model_construct(**{name: getattr(self, name) for name in Scope.model_fields})
 
     @property
     def origin(self) -> Origin:

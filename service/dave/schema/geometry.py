@@ -1,6 +1,7 @@
 """Geometry is 0..1 of the picture, origin top left."""
 
 import math
+from itertools import combinations, pairwise
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -24,6 +25,7 @@ def _in_picture(value: float) -> float:
 
 
 Share = Annotated[float, AfterValidator(_in_picture)]
+Point = tuple[Share, Share]
 
 
 class PathPoint(NamedTuple):
@@ -41,11 +43,29 @@ class PathPoint(NamedTuple):
         return round(left, 4), round(max(0.0, self.y - self.height), 4), round(right, 4), self.y
 
 
+def _turn(a: Point, b: Point, c: Point) -> float:
+    """Twice the triangle's area, signed by the side of a-b on which c lies."""
+    return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+
+
+def _simple(corners: list[Point]) -> list[Point]:
+    edges = list(pairwise([*corners, corners[0]]))
+    for (a, b), (c, d) in combinations(edges, 2):
+        if _turn(a, b, c) * _turn(a, b, d) < 0 and _turn(c, d, a) * _turn(c, d, b) < 0:
+            raise ValueError("the polygon crosses itself; list its corners in order around it")
+    if abs(sum(_turn(corners[0], a, b) for a, b in edges)) < 1e-6:
+        raise ValueError("the polygon encloses nothing")
+    return corners
+
+
+Polygon = Annotated[list[Point], Field(min_length=3, max_length=100), AfterValidator(_simple)]
+
+
 class Line(Input, frozen=True):
     """A counting line. Over one drawn left to right, `forward` is down the picture."""
 
     name: str = Field(min_length=1, max_length=64)
-    points: tuple[tuple[Share, Share], tuple[Share, Share]]
+    points: tuple[Point, Point]
 
     @model_validator(mode="after")
     def _has_length(self) -> Self:

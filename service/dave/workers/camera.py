@@ -85,7 +85,7 @@ class CameraWorker:
         """One `camera.offline` for an outage, however many attempts it lasts."""
         self._health.failed(error)
         if not self._outage_announced:
-            spotter = Spotter(self._models, self._id, self._runs.begin(self._stored).epoch)
+            spotter = Spotter(self._models, self._id, self._runs.begin(self._stored).epoch, self._stored.camera.scope)
             self._bus.candidates.put(spotter.finish("error", error=error, now=time.time()))
             self._outage_announced = True
 
@@ -107,7 +107,7 @@ class CameraWorker:
         first = next(frames)  # A run begins with its first frame: until then the camera is not online.
         with _interrupted_by_sigterm(source):
             run = self._runs.begin(self._stored)
-            spotter = Spotter(self._models, self._id, run.epoch, self._stored.camera.lines)
+            spotter = Spotter(self._models, self._id, run.epoch, self._stored.camera.scope)
             try:
                 self._follow(chain([first], frames), spotter, run)
             except SourceError as error:
@@ -129,7 +129,7 @@ class CameraWorker:
                 self._health.beat()
             if time.monotonic() - checked_at > 1:
                 checked_at, self._stored = time.monotonic(), self._refreshed()
-                spotter.lines = self._stored.camera.lines
+                spotter.scope = self._stored.camera.scope
                 # The recorder gives up on a run whose process was held up for long.
                 if self._runs.is_closed(run.epoch):
                     return
@@ -140,8 +140,9 @@ class CameraWorker:
 
     def _file_run(self, recording: Recording) -> Run:
         """The run that was cut short, where reading again will repeat it exactly; else one that goes on from there."""
+        self._stored = self._refreshed()
         camera = self._stored.camera
-        inputs = self._models.fvpn.version, self._models.device, version("dave-vision"), recording.frames
+        inputs = self._models.fvpn.version, self._models.device, version("dave-vision"), camera.scope, recording.frames
         fingerprint = hashlib.sha256(repr(inputs).encode()).hexdigest()
         last = self._runs.last_reading(self._stored)
         if last and last.reading and last.reading.fingerprint != fingerprint:
@@ -164,7 +165,7 @@ class CameraWorker:
         run = self._file_run(recording)
         assert run.reading
         recording.start = run.reading.start
-        spotter, frame = Spotter(self._models, self._id, run.epoch, self._stored.camera.lines), None
+        spotter, frame = Spotter(self._models, self._id, run.epoch, self._stored.camera.scope), None
         for frame in source:
             self._poll()
             while self._backlog > MAX_BACKLOG // 10:
