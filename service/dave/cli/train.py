@@ -1,5 +1,6 @@
 """`dave train`."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,7 +42,7 @@ def fvpn(
 def aln(
     data: Data,
     output: Output = Path("runs/fast"),
-    steps: Steps = 9000,
+    steps: Steps = 13_000,
     hold_out: HoldOut = None,
     validate_every: ValidateEvery = 1000,
     fvpn: Annotated[Path | None, typer.Option(help="The folder of the FVPN whose false alarms to learn.")] = None,
@@ -54,6 +55,7 @@ def aln(
     from dave_models.fvpn.detector import load_detector
     from dave_models.training.recipe import aln_task
 
+    logging.getLogger("timm").setLevel(logging.ERROR)  # It warns of the ImageNet head, which is left out on purpose.
     _limit_threads(threads)
     folder = fvpn or (output if checkpoint_path(output, "fvpn").exists() else None)
     detector = load_detector(Checkpoint.find("fvpn", folder), device=device or "auto", threads=threads or 1)
