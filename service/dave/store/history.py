@@ -29,7 +29,12 @@ def _conditions(
     for name, _, value in (pair.partition("=") for pair in wanted.label):
         conditions.append(table.c.labels[name].as_string() == value)
     if wanted.since:
-        conditions.append(last >= wanted.since.timestamp())
+        conditions.append(recent := last >= wanted.since.timestamp())
+        if not wanted.after:
+            # Or SQLite walks the whole table in `seq` order to reach the last hour. The + 0 makes it use the index.
+            conditions.append(
+                table.c.seq >= select(func.min(table.c.seq + 0)).where(recent).correlate(None).scalar_subquery()
+            )
     if wanted.until:
         conditions.append(first < wanted.until.timestamp())
     return conditions
