@@ -75,12 +75,14 @@ def _publish(clip, url, started, frozen, stop):
         packets = [(bytes(p), p.pts, p.dts, p.is_keyframe) for p in source.demux(video) if p.size]
         first, last = packets[0][2], packets[-1][2]
         length, began = (last - first) * len(packets) // (len(packets) - 1), time.monotonic()
+        sent = -1
         for lap in range(10_000):
             for data, pts, dts, is_keyframe in packets:
                 packet, shift = av.Packet(data), lap * length - first
                 packet.stream, packet.time_base, packet.is_keyframe = stream, video.time_base, is_keyframe
-                packet.pts, packet.dts = pts + shift, dts + shift
-                if stop.wait(began + float(packet.dts * video.time_base) - time.monotonic()):
+                packet.dts = sent = max(dts + shift, sent + 1)  # Real clips repeat timestamps, which muxers refuse.
+                packet.pts = max(pts + shift, sent)
+                if stop.wait(began + float(sent * video.time_base) - time.monotonic()):
                     return
                 if not frozen.is_set():
                     output.mux(packet)
