@@ -15,7 +15,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --no-compile --editable '.[dev]'
+	$(BIN)/python -m pip install --editable '.[dev]'
 	touch $@
 
 run: install
@@ -31,7 +31,7 @@ test: install
 # The peer is AGPL, so it gets an environment of its own.
 .venv-peer/installed: benchmarks/peer/requirements.txt
 	test -x .venv-peer/bin/python || $(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/python -m pip install --no-compile --requirement $<
+	.venv-peer/bin/python -m pip install --requirement $<
 	touch $@
 
 benchmark: install .venv-peer/installed

@@ -24,10 +24,11 @@ def decode_picture(data: bytes, name: str = "the picture") -> Pixels:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            upright = ImageOps.exif_transpose(image)
-            if upright.mode.startswith("I;16"):  # Pillow would clip these to white.
-                upright = upright.point(lambda value: value / 257)
-            return cv2.cvtColor(np.asarray(upright.convert("RGB")), cv2.COLOR_RGB2BGR)
+            ImageOps.exif_transpose(image, in_place=True)
+            # Pillow would clip 16-bit pictures to white.
+            shallow = image.point(lambda value: value / 257) if image.mode.startswith("I;16") else image
+            rgb = shallow if shallow.mode == "RGB" else shallow.convert("RGB")
+            return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
     except Image.DecompressionBombError:
         raise PictureError(f"{name} has more than {MAX_PIXELS // 10**6} megapixels") from None
     except (OSError, ValueError, SyntaxError):

@@ -23,9 +23,9 @@ def test_a_full_hd_camera_gives_annotated_vehicles(shared, rtsp, service):
         service.socket("/v1/events?camera=junction") as socket,
     ):
         began = datetime.now(UTC)
-        service.add("junction", rtsp.url("public/junction"))
+        service.add("junction", rtsp.url("public/junction"), lines=[{"name": "away", "points": [[0, 0.55], [1, 0.55]]}])
         events = receive(socket)
-        while len(exits := [event["vehicle"] for event in events if event["kind"] == "vehicle.exited"]) < 12:
+        while len(exits := [event["vehicle"] for event in events if event["kind"] == "vehicle.exited"]) < 25:
             events += receive(socket)
         camera = service.camera("junction", "online")
         assert service.metric("dave_camera_up", camera="junction") == 1
@@ -44,8 +44,8 @@ def test_a_full_hd_camera_gives_annotated_vehicles(shared, rtsp, service):
         answers = [vehicle[attribute]["value"] for vehicle in exits]
         assert set(answers) <= {*values, "unknown"}
         assert set(answers) != {"unknown"}
-    poses = [vehicle["pose"]["value"] for vehicle in exits]
-    assert sum("rear" in pose for pose in poses) > sum("front" in pose for pose in poses)  # This traffic drives away.
+    poses = [event["vehicle"]["pose"]["value"] for event in events if event["direction"] == "backward"]
+    assert sum("rear" in pose for pose in poses) > sum("front" in pose for pose in poses)  # These are driving away.
     wait_for(lambda: service.metric("dave_events_total", kind="vehicle.exited") >= 12, "the recorder's metrics")
     assert service.metric("dave_frames_analysed_total", camera="junction") > 30
     assert service.metric("dave_aln_batch_crops_sum") >= 12
