@@ -29,8 +29,9 @@ _RESIZE = 0.5
 _CONFIRM_HITS, _CONFIRM_SECONDS = 3, 0.19
 _TENTATIVE_SECONDS, _LEAVING_SECONDS, _HIDDEN_SECONDS, _PARKED_SECONDS = 0.25, 0.3, 2.5, 60.0
 _STANDING_SECONDS, _STANDING_RADIUS = 1.5, 0.25
-_PART = 0.7
-"""A new box that lies this far inside a tracked one is a part of it, such as a truck's cab."""
+_PART, _MAIN_PART = 0.7, 0.25
+"""A box that lies this far inside another is a part of it, such as a truck's cab, and neither starts a second track
+beside the other. One that fills less than `_MAIN_PART` of a new box may be a car in front of a bus."""
 
 _TRACK = np.dtype(
     [
@@ -161,7 +162,8 @@ class Tracker:
         shared, area = intersections(found.boxes, taken), areas(found.boxes)[:, None]
         # Among the new boxes only a surer one counts, so that of two parts one survives.
         senior = np.arange(len(taken)) < np.arange(len(taken) - len(found), len(taken))[:, None]
-        found = found[np.flatnonzero(~((shared > _PART * area) & senior).any(1))]
+        is_part, is_whole = shared > _PART * area, (shared > _PART * areas(taken)) & (shared > _MAIN_PART * area)
+        found = found[np.flatnonzero(~((is_part | is_whole) & senior).any(1))]
         new = np.zeros(len(found), _TRACK)
         new["id"] = frame_number * IDS_PER_FRAME + np.arange(len(found))
         new["born"] = new["seen"] = new["resting_since"] = time

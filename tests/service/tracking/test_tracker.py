@@ -59,6 +59,13 @@ def test_a_cab_inside_its_truck_is_no_second_vehicle():
     assert follow(lambda t: {"truck": car(0.1 * t, size=0.3), "cab": car(0.1 * t, 0.65)}, 2)[0] == {"truck": {0}}
 
 
+def test_a_truck_around_its_tracked_cab_is_no_second_vehicle():
+    def scene(t):
+        return {"cab": car(0.1 * t, 0.55, 0.15)} | ({"truck": car(0.1 * t, size=0.22)} if t > 1 else {})
+
+    assert follow(scene, 2)[0] == {"cab": {0}}
+
+
 def test_no_track_outlives_a_long_gap_in_the_video():
     tracker, found = Tracker(), Detections(np.array([car(0.5)]), np.ones(1))
     for number in range(10):
