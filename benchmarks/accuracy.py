@@ -17,7 +17,7 @@ from pathlib import Path
 
 from tests.rig.service import dave
 
-from dave.pipeline.fusion import MIN_CONFIDENCE
+from dave.pipeline.fusion import MIN_CONFIDENCE, VERIFIED
 from dave_models.labels import ATTRIBUTES, category_of
 
 TARGET_AP50 = 0.72
@@ -64,7 +64,7 @@ class Evaluation:
             print(f"{name:9} {len(known):6} {baseline:10.0%} {right:11.0%} {answered:9.0%} {precise:15.0%}")
             if right <= baseline:
                 self.misses.append(f"{name} is no better than its commonest label")
-        verified = sum(float(guess["vehicle_confidence"]) >= 0.5 for _, guess in pairs)
+        verified = sum(float(guess["vehicle_confidence"]) >= VERIFIED for _, guess in pairs)
         print(f"verified {verified} of {len(pairs)}\n")
 
     def counts(self) -> None:

@@ -54,7 +54,7 @@ def train(task: Task, folder: Path, *, steps: int, validate_every: int, device: 
     network = task.network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGE_DECAY), use_buffers=True)  # type: ignore[no-untyped-call]
     optimizers = task.optimizers()
-    rates = [(index, [group["lr"] for group in each.param_groups]) for index, each in enumerate(optimizers)]
+    rates = [[group["lr"] for group in optimizer.param_groups] for optimizer in optimizers]
     parts, done = [network, average, *optimizers], 0
     if state_path.exists():
         done, states = torch.load(state_path, map_location=device)
@@ -69,10 +69,10 @@ def train(task: Task, folder: Path, *, steps: int, validate_every: int, device: 
         network.zero_grad()
         torch.autograd.backward(torch.stack(list(losses.values())).sum())
         nn.utils.clip_grad_norm_(network.parameters(), 10)
-        for index, full_rates in rates:
-            for group, rate in zip(optimizers[index].param_groups, full_rates, strict=True):
+        for optimizer, full_rates in zip(optimizers, rates, strict=True):
+            for group, rate in zip(optimizer.param_groups, full_rates, strict=True):
                 group["lr"] = rate * factor
-            optimizers[index].step()
+            optimizer.step()
         if step % _AVERAGE_EVERY == 0 or step == steps:
             average.update_parameters(network)
 

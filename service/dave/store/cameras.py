@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from dave.schema.address import without_login
 from dave.schema.camera import Camera
@@ -22,10 +23,13 @@ class StoredCamera:
     """What was wrong with that file."""
 
 
-def select_cameras(connection: Connection, camera_id: str | None = None) -> list[StoredCamera]:
-    query = select(cameras).order_by(cameras.c.id)
-    rows = connection.execute(query if camera_id is None else query.where(cameras.c.id == camera_id))
-    return [StoredCamera(Camera.model_validate(row.settings), row.generation, row.finished, row.damage) for row in rows]
+def _as_camera(row: Row[Any]) -> StoredCamera:
+    return StoredCamera(Camera.model_validate(row.settings), row.generation, row.finished, row.damage)
+
+
+def select_camera(connection: Connection, camera_id: str) -> StoredCamera | None:
+    row = connection.execute(select(cameras).where(cameras.c.id == camera_id)).first()
+    return _as_camera(row) if row else None
 
 
 class Cameras:
@@ -34,16 +38,16 @@ class Cameras:
 
     def all(self) -> list[StoredCamera]:
         with self._database.read() as connection:
-            return select_cameras(connection)
+            return [_as_camera(row) for row in connection.execute(select(cameras).order_by(cameras.c.id))]
 
     def get(self, camera_id: str) -> StoredCamera | None:
         with self._database.read() as connection:
-            return next(iter(select_cameras(connection, camera_id)), None)
+            return select_camera(connection, camera_id)
 
     def save(self, camera_id: str, change: Callable[[Camera | None], Camera]) -> StoredCamera:
         """Store what `change` makes of the camera as it is, atomically. If `change` raises, nothing is stored."""
         with self._database.write() as connection:
-            old = next(iter(select_cameras(connection, camera_id)), None)
+            old = select_camera(connection, camera_id)
             new = change(old.camera if old else None)
             password = new.password.get_secret_value() if new.password else None
             settings = new.model_dump(mode="json") | {"password": password}
@@ -52,7 +56,7 @@ class Cameras:
             else:
                 connection.execute(delete(cameras).where(cameras.c.id == camera_id))
                 connection.execute(insert(cameras).values(id=camera_id, settings=settings, finished=False))
-            return select_cameras(connection, camera_id)[0]
+            return _as_camera(connection.execute(select(cameras).where(cameras.c.id == camera_id)).one())
 
     def delete(self, camera_id: str) -> bool:
         """Its vehicles and events stay."""

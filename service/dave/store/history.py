@@ -51,7 +51,7 @@ def _page(
     return JsonPage([row.body for row in rows[: query.limit]], rows[-2].seq if len(rows) > query.limit else None)
 
 
-def _head(connection: Connection) -> int:
+def newest_seq(connection: Connection) -> int:
     return connection.scalar(select(func.max(events.c.seq))) or 0
 
 
@@ -62,7 +62,7 @@ class History:
     def head(self) -> int:
         """The `seq` of the newest event, or 0."""
         with self._database.read() as connection:
-            return _head(connection)
+            return newest_seq(connection)
 
     def events(self, query: EventQuery) -> JsonPage:
         with self._database.read() as connection:
@@ -74,7 +74,7 @@ class History:
         query.after = after
         with self._database.read() as connection:
             page = _page(connection, events, query, events.c.time, events.c.time)
-            return page, page.next or _head(connection)
+            return page, page.next or newest_seq(connection)
 
     def vehicles(self, query: VehicleQuery) -> JsonPage:
         with self._database.read() as connection:

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from dave.schema.camera import Origin
 from dave.schema.dossier import Dossier
 from dave.schema.entries import Candidate, RunReport
 from dave.schema.event import Event, Vehicle
-from dave.store.cameras import StoredCamera, select_cameras
+from dave.store.cameras import StoredCamera, select_camera
 from dave.store.database import Database
+from dave.store.history import newest_seq
 from dave.store.runs import Run, as_run
 from dave.store.tables import cameras, crops, dossiers, events, paths, runs, spans, vehicles
 from dave_models.labels import ATTRIBUTES
@@ -26,7 +27,7 @@ class Batch:
         self._execute = connection.execute
 
     def camera(self, camera_id: str) -> StoredCamera | None:
-        return next(iter(select_cameras(self._connection, camera_id)), None)
+        return select_camera(self._connection, camera_id)
 
     def run(self, epoch: int) -> Run | None:
         row = self._execute(select(runs).where(runs.c.epoch == epoch)).first()
@@ -88,8 +89,8 @@ class Batch:
         """The write lock is held, so `seq` rises in commit order."""
         if not new:
             return
-        rows, head = [], self._connection.scalar(select(func.max(events.c.seq))) or 0
-        for seq, event in enumerate(new, head + 1):
+        rows = []
+        for seq, event in enumerate(new, newest_seq(self._connection) + 1):
             event.seq = seq
             row = event.model_dump(include={"seq", "id", "camera", "kind", "labels"}) | _attribute_columns(
                 event.vehicle

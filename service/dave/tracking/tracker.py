@@ -61,9 +61,9 @@ class Tracks:
     """The tracks that are over, and whether each left across the picture's border."""
 
 
-def _assign(affinity: Floats, floor: float) -> tuple[NDArray[Any], NDArray[Any]]:
-    rows, columns = linear_sum_assignment(np.where(affinity > floor, affinity, 0), maximize=True)
-    good = affinity[rows, columns] > floor
+def _assign(affinity: Floats) -> tuple[NDArray[Any], NDArray[Any]]:
+    rows, columns = linear_sum_assignment(np.where(affinity > 0, affinity, 0), maximize=True)
+    good = affinity[rows, columns] > 0
     return rows[good], columns[good]
 
 
@@ -127,7 +127,7 @@ class Tracker:
         alike = np.abs(np.log(sizes(found.boxes) / sizes(tracks["box"])[:, None])).max(2) < _RESIZE
         allowed &= fresh[:, None] | alike
         seniority = np.where(tracks["confirmed"], np.where(fresh, 1.0, 0.75), 0.6)
-        rows, columns = _assign(overlap * allowed * seniority[:, None] * np.sqrt(found.scores), 0)
+        rows, columns = _assign(overlap * allowed * seniority[:, None] * np.sqrt(found.scores))
         match[rows] = columns
 
         # What is left may have moved further than its own size: at a low frame rate, or while hidden.
@@ -140,7 +140,7 @@ class Tracker:
             first_reach = np.minimum(_TOP_SPEED * (time - tracks["seen"][rows]), _MAX_FIRST_JUMP)
             reach = np.where(tracks["seen"][rows] == tracks["born"][rows], first_reach, _MAX_JUMP)[:, None, None]
             near = (jump < reach * extent).all(2) & alike[np.ix_(rows, columns)]
-            closest = _assign((_GATE - self._motion.distances(rows, boxes)) * near, 0)
+            closest = _assign((_GATE - self._motion.distances(rows, boxes)) * near)
             match[rows[closest[0]]] = columns[closest[1]]
         return match
 
