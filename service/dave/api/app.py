@@ -14,7 +14,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from dave.api import cameras, history, monitoring, pictures, sockets
+from dave.api import cameras, counts, history, monitoring, pictures, sockets
 from dave.api.access import socket_viewer, viewer
 from dave.api.bell import Bell
 from dave.api.service import Service
@@ -73,7 +73,7 @@ def create_app(service: Service) -> FastAPI:
         exception_handlers={RequestValidationError: _invalid, BusError: _unavailable, StoreError: _unavailable},
     )
     app.state.service = service
-    for router in (cameras.router, history.router, pictures.router):
+    for router in (cameras.router, counts.router, history.router, pictures.router):
         app.include_router(router, dependencies=[Depends(viewer)])
     app.include_router(sockets.router, dependencies=[Depends(socket_viewer)])
     app.include_router(monitoring.router)

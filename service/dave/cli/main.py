@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from dave.cli import annotate, cameras, events, pictures, serve, train
+from dave.cli import annotate, cameras, evaluate, events, pictures, report, serve, train
 from dave_models.errors import DaveError
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app.command()(pictures.classify)
 app.command()(events.events)
 app.add_typer(cameras.app, name="cameras")
 app.add_typer(train.app, name="train")
+app.add_typer(evaluate.app, name="evaluate")
+app.add_typer(report.app)
 
 
 def main() -> None:

@@ -1,0 +1,5 @@
+"""Counts over time."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

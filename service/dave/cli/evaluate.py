@@ -1,0 +1,5 @@
+"""`dave evaluate`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`dave report`."""
+
+import typer
+
+app = typer.Typer()
