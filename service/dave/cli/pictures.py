@@ -15,19 +15,29 @@ from dave_models.errors import DaveError
 from dave_models.labels import ATTRIBUTES
 
 if TYPE_CHECKING:
+    from dave.pipeline.models import Models
+    from dave.schema.event import Appearance
     from dave_models.arrays import Pixels
 
-_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".avif"}
+MinScoreOption = Annotated[
+    float, typer.Option(min=0.001, max=1, help="Low, as scoring by AP wants. 0.5 suits looking.")
+]
+MinConfidenceOption = Annotated[
+    float | None, typer.Option(min=0, max=1, help="Below this an answer is `unknown`. 0 gives the best guess.")
+]
+MIN_SCORE = 0.05
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _pictures_in(inputs: list[Path]) -> list[Path]:
+    from dave_models.datasets.annotations import PICTURE_SUFFIXES, files_in
+
     files = []
     for path in inputs:
         if not path.is_dir():
             files.append(path)
-        elif found := [file for file in path.rglob("[!.]*") if file.suffix.lower() in _SUFFIXES]:
-            files += sorted(found)
+        elif found := files_in(path, PICTURE_SUFFIXES):
+            files += found
         else:
             raise DaveError(f"{path} holds no pictures")
     return files
@@ -61,16 +71,14 @@ def detect(
         list[Path], typer.Argument(help="Pictures, folders, or one COCO file, whose image ids are kept.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="COCO results: boxes in pixels, with scores.")],
-    min_score: Annotated[
-        float, typer.Option(min=0.001, max=1, help="Low, as scoring by AP wants. 0.5 suits looking.")
-    ] = 0.05,
+    min_score: MinScoreOption = MIN_SCORE,
     models: ModelsOption = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,
 ) -> None:
     """Find vehicles in pictures with the FVPN, at the service's settings."""
     from dave_models.boxes import to_pixels
-    from dave_models.datasets.scenes import read_coco
+    from dave_models.datasets.coco import read_coco
     from dave_models.planes import Planes
 
     images: list[tuple[Any, Path]]
@@ -95,21 +103,25 @@ def detect(
     reader.conclude(output)
 
 
+def describe(networks: "Models", crop: "Pixels", min_confidences: list[float | None]) -> list["Appearance"]:
+    """The ALN's answers for one crop at each threshold. None stands for the service's."""
+    from dave.pipeline.fusion import appearance
+    from dave.pipeline.observations import score
+    from dave_models.planes import Planes
+
+    (scores,) = score(networks, [crop], [Planes.from_bgr(crop).is_monochrome()])
+    return [appearance(scores) if each is None else appearance(scores, each) for each in min_confidences]
+
+
 def classify(
     inputs: Annotated[list[Path], typer.Argument(help="Pictures of one vehicle each, or folders of them.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="CSV: file, the attributes, then their confidences.")],
-    min_confidence: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Below this an answer is `unknown`. 0 gives the best guess.")
-    ] = None,
+    min_confidence: MinConfidenceOption = None,
     models: ModelsOption = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,
 ) -> None:
     """Name the pose, colour and type of vehicle crops with the ALN."""
-    from dave.pipeline.fusion import MIN_CONFIDENCE, appearance
-    from dave.pipeline.observations import score
-    from dave_models.planes import Planes
-
     files = _pictures_in(inputs)
     check_outputs([output], files)
     networks, reader = load_models(models, device, threads), _Reader(files, "Classifying")
@@ -117,8 +129,7 @@ def classify(
         table = csv.writer(file)
         table.writerow(["file", *ATTRIBUTES, *(f"{name}_confidence" for name in (*ATTRIBUTES, "vehicle"))])
         for index, picture in reader:
-            (scores,) = score(networks, [picture], [Planes.from_bgr(picture).is_monochrome()])
-            found = appearance(scores, MIN_CONFIDENCE if min_confidence is None else min_confidence)
+            (found,) = describe(networks, picture, [min_confidence])
             answers, name = [getattr(found, attribute) for attribute in ATTRIBUTES], str(files[index])
             name = f"./{name}" if name.startswith(_FORMULA_STARTS) else name  # The same file, but no formula.
             table.writerow([name, *(a.value for a in answers), *(a.confidence for a in answers), found.confidence])
