@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING
 from dave_models.errors import DaveError
 
 if TYPE_CHECKING:
+    from dave.client.remote import ApiError
+    from dave.client.typed import Client
     from dave.pipeline.models import Models
     from dave.pipeline.picture import annotate_picture
     from dave.pipeline.video import annotate
     from dave.schema.event import Event
     from dave.schema.geometry import Line
 
-__all__ = ["DaveError", "Event", "Line", "Models", "annotate", "annotate_picture"]
+__all__ = ["ApiError", "Client", "DaveError", "Event", "Line", "Models", "annotate", "annotate_picture"]
 
 _HOMES = {
+    "ApiError": "client.remote",
+    "Client": "client.typed",
     "Event": "schema.event",
     "Line": "schema.geometry",
     "Models": "pipeline.models",

@@ -1,0 +1,1 @@
+"""Talking to a running service, for the command line and for users' programs."""

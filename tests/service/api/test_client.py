@@ -1,0 +1,42 @@
+from datetime import UTC, datetime, timedelta, timezone
+
+import pytest
+
+import dave
+
+
+@pytest.fixture
+def client(service):
+    with dave.Client(data_dir=service.data_dir) as client:
+        yield client
+
+
+def test_filters_take_python_values(service, client):
+    since = datetime(2026, 5, 1, 0, 0, 4, tzinfo=UTC)
+    expected = service.everything("/v1/events", camera="road", kind="line.crossed,vehicle.exited", since=since)
+    wanted = {"camera": "road", "kind": ("line.crossed", "vehicle.exited"), "color": None}
+    wanted["since"] = since.astimezone(timezone(timedelta(hours=2)))
+    assert [event.model_dump(mode="json") for event in client.events(**wanted)] == expected
+    first = next(client.follow(**wanted))
+    assert first.seq == expected[0]["seq"] > 1
+    assert client.vehicle(first.vehicle.id).path
+    assert client.crop(first.vehicle.id).startswith(b"\xff\xd8")
+
+
+def test_cameras_are_registered_changed_and_removed(client):
+    client.register_camera("spare", "rtsp://127.0.0.1:1/a", enabled=False)
+    assert client.update_camera("spare", labels={"a": "b"}) == client.camera("spare")
+    assert [camera.labels for camera in client.cameras() if camera.id == "spare"] == [{"a": "b"}]
+    client.remove_camera("spare")
+    with pytest.raises(dave.ApiError, match="no camera 'spare'") as refusal:
+        client.camera("spare")
+    assert refusal.value.status == 404
+
+
+def test_what_waiting_cannot_cure_is_raised(service, client):
+    with pytest.raises(dave.ApiError, match="did you mean color"):
+        next(client.follow(colour="red"))
+    with pytest.raises(dave.ApiError, match="another data folder"):
+        next(client.follow(after=10**9))
+    with dave.Client(token="wrong", data_dir=service.data_dir) as stranger, pytest.raises(dave.ApiError, match="token"):
+        stranger.follow()
