@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import get_type_hints
 
 import uvicorn
 from fastapi import Depends, FastAPI, Request
@@ -14,15 +15,14 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from dave.api import cameras, counts, history, monitoring, pictures, sockets
+from dave.api import cameras, counts, history, monitoring, pictures, sockets, webhooks
 from dave.api.access import socket_viewer, viewer
 from dave.api.bell import Bell
 from dave.api.service import Service
 from dave.bus.bus import Bus, BusError
 from dave.pipeline.models import Models
-from dave.schema.base import explain
+from dave.schema.base import Input, explain
 from dave.schema.camera import Camera
-from dave.schema.filters import EventQuery
 from dave.schema.settings import Role, Settings
 from dave.store.cameras import Cameras
 from dave.store.database import Database, StoreError
@@ -39,13 +39,19 @@ _DESCRIPTION = """Register cameras, and read the vehicles that they see. Two Web
 log = logging.getLogger(__name__)
 
 
+def _fields_of(request: Request) -> list[str]:
+    """What the route takes, to suggest in place of a misspelt field. A camera's routes check their own bodies."""
+    kinds = get_type_hints(request.scope["endpoint"]).values()
+    models = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Input)] or [Camera]
+    return [name for model in models for name in model.model_fields]
+
+
 async def _invalid(request: Request, error: Exception) -> JSONResponse:
     """FastAPI's own reply would repeat the input, which may hold a password."""
     assert isinstance(error, RequestValidationError)
     if isinstance(error.body, bytes) or any(each["type"] == "json_invalid" for each in error.errors()):
         return JSONResponse({"detail": "the body must be valid JSON, sent as 'Content-Type: application/json'"}, 422)
-    fields = (EventQuery if request.method == "GET" else Camera).model_fields
-    return JSONResponse({"detail": explain(error.errors(), fields)}, 422)
+    return JSONResponse({"detail": explain(error.errors(), _fields_of(request))}, 422)
 
 
 async def _unavailable(_request: Request, error: Exception) -> JSONResponse:
@@ -73,7 +79,7 @@ def create_app(service: Service) -> FastAPI:
         exception_handlers={RequestValidationError: _invalid, BusError: _unavailable, StoreError: _unavailable},
     )
     app.state.service = service
-    for router in (cameras.router, counts.router, history.router, pictures.router):
+    for router in (cameras.router, counts.router, history.router, pictures.router, webhooks.router):
         app.include_router(router, dependencies=[Depends(viewer)])
     app.include_router(sockets.router, dependencies=[Depends(socket_viewer)])
     app.include_router(monitoring.router)
@@ -99,6 +105,7 @@ def run_api(
         tokens,
         redis_url,
         Bus(redis_url),
+        database,
         Cameras(database),
         Runs(database),
         log_reader,

@@ -1,17 +1,19 @@
 """Metrics and health checks."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Depends, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
+from dave.api import webhooks
 from dave.api.access import viewer
 from dave.api.cameras import view_of
 from dave.api.service import Served, Service
 from dave.schema.report import STALE_SECONDS, WORKERS, Report
+from dave.schema.webhook import WebhookView
 
 router = APIRouter(tags=["monitoring"])
 
@@ -20,11 +22,22 @@ def _working(board: dict[str, Report]) -> dict[str, bool]:
     return {name: name in board and time.time() - board[name].time < STALE_SECONDS for name in WORKERS}
 
 
-def _gauge(name: str, description: str, label: str, values: dict[str, int] | dict[str, bool]) -> Metric:
-    gauge = GaugeMetricFamily(name, description, labels=[label])
+def _family(name: str, description: str, label: str, values: Mapping[str, int]) -> Metric:
+    family = (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(name, description, labels=[label])
     for key, value in values.items():
-        gauge.add_metric([key], value)
-    return gauge
+        family.add_metric([key], value)
+    return family
+
+
+def _webhook_metrics(views: list[WebhookView]) -> Iterator[Metric]:
+    up = {view.id: view.state == "ok" for view in views if view.enabled or view.last_error}
+    yield _family("dave_webhook_up", "Whether a receiver took what it was last sent.", "webhook", up)
+    for name, description, field in (
+        ("dave_webhook_behind", "Events in the log beyond a webhook's cursor.", "behind"),
+        ("dave_webhook_delivered_total", "Events that a receiver has taken.", "delivered"),
+        ("dave_webhook_failures_total", "Attempts to deliver that failed.", "failures"),
+    ):
+        yield _family(name, description, "webhook", {view.id: getattr(view, field) for view in views})
 
 
 @dataclass
@@ -44,13 +57,14 @@ class _Collector:
         up = {
             key: view.state == "online" for key, view in cameras.items() if view.state not in ("finished", "disabled")
         }
-        yield _gauge("dave_camera_up", "Whether a camera that should deliver frames does.", "camera", up)
-        yield _gauge("dave_worker_up", "Whether a worker is reporting.", "worker", _working(board))
-        yield _gauge("dave_queue_depth", "Entries not yet acknowledged.", "queue", bus.depths())
+        yield _family("dave_camera_up", "Whether a camera that should deliver frames does.", "camera", up)
+        yield _family("dave_worker_up", "Whether a worker is reporting.", "worker", _working(board))
+        yield _family("dave_queue_depth", "Entries not yet acknowledged.", "queue", bus.depths())
         yield GaugeMetricFamily("dave_entries_set_aside", "Entries that could not be processed.", bus.set_aside())
         yield GaugeMetricFamily(
             "dave_event_subscribers", "Clients of the event WebSocket.", self.service.bell.followers
         )
+        yield from _webhook_metrics(webhooks.views(self.service, "viewer"))
 
 
 @router.get("/metrics", response_class=Response, dependencies=[Depends(viewer)])

@@ -11,6 +11,7 @@ from dave.bus.bus import Bus
 from dave.pipeline.models import Models
 from dave.schema.settings import Role, Settings
 from dave.store.cameras import Cameras
+from dave.store.database import Database
 from dave.store.history import History
 from dave.store.runs import Runs
 
@@ -21,6 +22,7 @@ class Service:
     tokens: dict[Role, str]
     redis_url: str
     bus: Bus
+    database: Database
     cameras: Cameras
     runs: Runs
     history: History

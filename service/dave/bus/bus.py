@@ -1,5 +1,6 @@
 """The workers' connection: the two queues, the status board, and what is published for those who watch."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -79,6 +80,16 @@ class Bus:
 
     def announce_events(self) -> None:
         self._redis.publish(EVENTS_CHANNEL, b"")
+
+    def announcements(self, *, every_seconds: float) -> Iterator[None]:
+        """Yields whenever the event log may have grown, and at least this often."""
+        with self._redis.pubsub() as subscription:
+            subscription.subscribe(EVENTS_CHANNEL)
+            while True:
+                if subscription.get_message(timeout=every_seconds):
+                    while subscription.get_message():
+                        pass
+                yield
 
     def post(self, worker: str, report: Report) -> None:
         self._redis.hset(_BOARD, worker, report.model_dump_json())

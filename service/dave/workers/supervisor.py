@@ -17,7 +17,7 @@ from dave.pipeline.models import Models
 from dave.schema.report import WORKERS
 from dave.schema.settings import Settings
 from dave.store.database import Database
-from dave.workers import aln, ingest, recorder
+from dave.workers import aln, ingest, notifier, recorder
 from dave.workers.process import Child, Stop, stop_all
 from dave.workers.reporter import Reporter
 from dave_models.errors import DaveError
@@ -44,17 +44,18 @@ def supervise(
             child("aln", lambda: aln.run(bus, models, Stop())),
             child("recorder", lambda: recorder.run(bus, database, Stop())),
         ]
+        followers = [child("notifier", lambda: notifier.run(bus, database, Stop()))]
         api = child("api", partial(run_api, url))
         try:
             _await_redis(bus, servers, stop, folder)
             if stop:
                 return
-            _tend(bus, [*servers, *consumers, api, cameras], stop, on_ready)
+            _tend(bus, [*servers, *consumers, *followers, api, cameras], stop, on_ready)
             log.info("stopping; press Ctrl-C again to leave what is queued for the next start")
             stop_all([cameras], _GRACE_SECONDS)
             _drain(bus, [*servers, *consumers], stop)
         finally:
-            for group in ([cameras], consumers, [api], servers):
+            for group in ([cameras], consumers, followers, [api], servers):
                 stop_all(group, _GRACE_SECONDS)
 
 

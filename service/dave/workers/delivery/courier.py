@@ -1,0 +1,99 @@
+"""One webhook's thread. It follows the event log from its own cursor, so no receiver waits for another."""
+
+import json
+import logging
+import random
+import threading
+import time
+from contextlib import closing
+from dataclasses import replace
+
+from dave.schema.base import utc
+from dave.store.database import StoreError
+from dave.store.history import History
+from dave.store.webhooks import StoredWebhook
+from dave.workers.delivery.channel import Channel, DeliveryError, unreachable
+
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 300.0
+_LONGEST_RETRY_AFTER_SECONDS = 3600.0
+_IDLE_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+
+def retry_seconds(attempts: int, asked_seconds: float = 0) -> float:
+    """The wait after this many failures in a row: doubling, with jitter, and no less than the receiver asked for."""
+    doubled = min(_FIRST_RETRY_SECONDS * 2.0 ** min(attempts - 1, 30), _LAST_RETRY_SECONDS)
+    return max(doubled * random.uniform(0.5, 1), min(asked_seconds, _LONGEST_RETRY_AFTER_SECONDS))
+
+
+class Courier(threading.Thread):
+    """Delivers in order and passes over nothing. `stored` is replaced as it goes, for the notifier to save."""
+
+    def __init__(self, stored: StoredWebhook, channel: Channel, history: History) -> None:
+        super().__init__(daemon=True)  # It may be waiting for a dead receiver when the process ends.
+        self.stored, self._channel, self._history = stored, channel, history
+        self._woken, self._dismissed = threading.Event(), threading.Event()
+        self._attempts = 0
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def dismiss(self) -> None:
+        self._dismissed.set()
+        self._woken.set()
+
+    def run(self) -> None:
+        with closing(self._channel):
+            while self.stored.webhook.enabled and not self._dismissed.is_set():
+                self._woken.clear()
+                try:
+                    if self._deliver():
+                        self._woken.wait(_IDLE_SECONDS)
+                except StoreError:  # The notifier's own look at the database reports that.
+                    self._dismissed.wait(_IDLE_SECONDS)
+                except DeliveryError as error:
+                    self._dismissed.wait(self._failed(error))
+                except Exception as error:  # noqa: BLE001
+                    # Libraries raise anything at a garbled reply, and a thread that died would look like a quiet road.
+                    self._dismissed.wait(self._failed(unreachable(error)))
+
+    def _note(self, **news: object) -> None:
+        self.stored = replace(self.stored, progress=self.stored.progress.model_copy(update=news))
+
+    def _deliver(self) -> bool:
+        """The next page of the log. Returns whether that was the last."""
+        page, searched_to = self._history.follow(self.stored.webhook.filter, self.stored.progress.cursor)
+        # A broker is sent several at once, and those behind one that it refuses would be repeated at every attempt.
+        events = page.items[:1] if self._attempts else page.items
+        for event in self._channel.send(events):
+            delivered = self.stored.progress.delivered + 1
+            self._note(cursor=json.loads(event)["seq"], delivered=delivered, last_delivery=utc(time.time()))
+            if self._dismissed.is_set():
+                return True
+        if self.stored.progress.last_error:
+            log.info("webhook %s works again", self.stored.webhook.id)
+            self._note(last_error=None, failing_since=None, next_attempt=None)
+        self._attempts = 0
+        if len(events) < len(page.items):
+            return False
+        self._note(cursor=searched_to)
+        return page.next is None
+
+    def _failed(self, error: DeliveryError) -> float:
+        """Returns the seconds until the next attempt."""
+        self._channel.close()
+        self._attempts += 1
+        webhook, progress, now = self.stored.webhook, self.stored.progress, time.time()
+        seconds = 0 if error.final else retry_seconds(self._attempts, error.wait_seconds)
+        if str(error) != progress.last_error:
+            log.error("webhook %s: %s; %s", webhook.id, error, "it is disabled" if error.final else "trying again")
+        self._note(
+            failures=progress.failures + 1,
+            last_error=str(error),
+            failing_since=progress.failing_since or utc(now),
+            next_attempt=None if error.final else utc(now + seconds),
+        )
+        if error.final:
+            self.stored = replace(self.stored, webhook=webhook.model_copy(update={"enabled": False}))
+        return seconds

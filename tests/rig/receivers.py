@@ -1,0 +1,137 @@
+"""Real receivers on loopback: a web server that checks signatures with the standard's own library, and Mosquitto."""
+
+import json
+import os
+import shutil
+import socket
+import ssl
+import subprocess
+import threading
+import time
+from collections import deque
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import paho.mqtt.client as paho
+import standardwebhooks
+from tests.rig.waiting import free_port, wait_for
+
+SECRET = "whsec_" + "c2VjcmV0" * 5
+_TOOLS = Path(__file__).parents[2] / ".tools"
+_PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin", str(_TOOLS / "sbin"), str(_TOOLS / "bin")])
+MOSQUITTO = shutil.which("mosquitto", path=_PATH)
+USERNAME, PASSWORD = "dave", "s3cret@#!/"
+
+
+@dataclass
+class Request:
+    time: float
+    path: str
+    headers: dict
+    body: bytes
+    status: int
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self):
+        receiver, body = self.server.receiver, self.rfile.read(int(self.headers["content-length"]))
+        status, headers = receiver.script.popleft() if receiver.script else (receiver.status, {})
+        receiver.requests.append(Request(time.time(), self.path, dict(self.headers), body, status))
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": 0}.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+class Receiver:
+    """Answers with the statuses and headers in `script`, and then with `status`."""
+
+    def __init__(self, certificate=None):
+        self.requests, self.script, self.status = [], deque(), 200
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.receiver = self
+        if certificate:
+            certificate.configure_cert(context := ssl.create_default_context(ssl.Purpose.CLIENT_AUTH))
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self._server.server_port}/hook"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,)).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def events(self, secret=SECRET):
+        """Those that it took. It raises if any request, taken or not, was wrongly signed."""
+        verify = standardwebhooks.Webhook(secret).verify
+        checked = [(verify(each.body, each.headers), each.status) for each in list(self.requests)]
+        return [event for event, status in checked if status < 300]
+
+
+class Broker:
+    """It needs `USERNAME` and `PASSWORD`, and allows only topics under dave/ and site/."""
+
+    def __init__(self, folder, certificate):
+        self._folder, self.port, self.tls_port = folder, free_port(), free_port()
+        passwd = shutil.which("mosquitto_passwd", path=_PATH)
+        subprocess.run([passwd, "-c", "-b", folder / "passwords", USERNAME, PASSWORD], check=True)
+        (folder / "acl").write_text(f"user {USERNAME}\ntopic dave/#\ntopic site/#\n")
+        (folder / "acl").chmod(0o600)
+        certificate.private_key_and_cert_chain_pem.write_to_path(folder / "tls.pem")
+        config = [
+            "user root",  # Only means that it stays who it is.
+            "log_dest none",
+            "password_file passwords",
+            "acl_file acl",
+            "persistence true",
+            "max_queued_messages 0",
+            "set_tcp_nodelay true",
+            f"listener {self.port} 127.0.0.1",
+            f"listener {self.tls_port} 127.0.0.1",
+            "certfile tls.pem",
+            "keyfile tls.pem",
+        ]
+        (folder / "mosquitto.conf").write_text("\n".join(config) + "\n")
+        self.start()
+
+    def start(self):
+        self._process = subprocess.Popen([MOSQUITTO, "-c", "mosquitto.conf"], cwd=self._folder)
+        wait_for(self._listens, "Mosquitto to listen")
+
+    def _listens(self):
+        assert self._process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.tls_port)) == 0
+
+    def close(self):
+        self._process.terminate()
+        self._process.wait()
+
+    @property
+    def fields(self):
+        return {"url": f"mqtt://127.0.0.1:{self.port}", "username": USERNAME, "password": PASSWORD}
+
+    @contextmanager
+    def subscriber(self):
+        """Yields the growing list of topics and events. Its session outlasts a restart of the broker."""
+        heard, subscribed = [], threading.Event()
+        client = paho.Client(paho.CallbackAPIVersion.VERSION2, "subscriber", clean_session=False)
+        client.username_pw_set(USERNAME, PASSWORD)
+        client.reconnect_delay_set(0.1, 0.1)
+        client.on_message = lambda _client, _data, message: heard.append((message.topic, json.loads(message.payload)))
+        client.on_subscribe = lambda *_: subscribed.set()
+        client.connect("127.0.0.1", self.port)
+        client.subscribe("#", qos=1)
+        client.loop_start()
+        try:
+            assert subscribed.wait(30)
+            yield heard
+        finally:
+            client.disconnect()
+            client.loop_stop()
