@@ -39,6 +39,7 @@ spans = Table(
     Column("epoch", BigInteger, primary_key=True),
     Column("until", Double, primary_key=True),
     Column("since", Double, nullable=False),
+    Column("roster", Text),
 )
 
 dossiers = Table(
@@ -60,6 +61,7 @@ vehicles = Table(
     *(Column(name, Text) for name in ("pose", "color", "type", "category")),
     Column("labels", JSON, nullable=False),
     Column("body", Text, nullable=False),
+    Column("epoch", BigInteger),
     Index("vehicles_by_camera", "camera", "seq"),
     Index("vehicles_by_time", "last_seen"),
 )
@@ -96,4 +98,22 @@ events = Table(
     Index("events_by_camera", "camera", "seq"),
     Index("events_by_time", "time"),
     Index("events_by_vehicle", "vehicle"),
+)
+
+looks = Table(
+    "looks",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("category", "type", "color")),
+    Index("looks_by_values", "category", "type", "color", unique=True),
+)
+
+tallies = Table(
+    "tallies",
+    metadata,
+    *(Column(name, Text, primary_key=True) for name in ("measure", "camera", "name", "way")),
+    Column("hour", BigInteger, primary_key=True),
+    Column("epoch", BigInteger, primary_key=True),
+    Column("until", Double, nullable=False),
+    Column("records", LargeBinary, nullable=False),
 )
