@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import typer
 
-from dave.cli.lines import LineOption, parse_lines
+from dave.cli.lines import LineOption, RulesOption, read_rules
 from dave.cli.options import ConfigOption, DataDirOption
 from dave.cli.remote import Remote, ServerOption
 from dave_models.errors import DaveError
@@ -38,7 +38,7 @@ def _path(camera_id: str) -> str:
 
 
 def _fields(
-    url: str | None, name: str | None, username: str | None, labels: Labels, lines: LineOption
+    url: str | None, name: str | None, username: str | None, labels: Labels, lines: LineOption, rules_file: Path | None
 ) -> dict[str, Any]:
     from setproctitle import setproctitle
 
@@ -56,9 +56,10 @@ def _fields(
         "username": username,
         "password": password,
         "labels": dict(label.split("=", 1) for label in labels) if labels else None,
-        "lines": [line.model_dump() for line in parse_lines(lines)] if lines else None,
     }
-    return {name: value for name, value in fields.items() if value is not None}
+    rules = read_rules(rules_file, lines)
+    given = {name: value for name, value in fields.items() if value is not None}
+    return given | (rules.model_dump(mode="json", exclude_unset=True) if rules else {})
 
 
 @app.command("list")
@@ -99,12 +100,13 @@ def add(
     username: Username = None,
     labels: Labels = None,
     lines: LineOption = None,
+    rules_file: RulesOption = None,
     server: ServerOption = None,
     data_dir: DataDirOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Register a camera. It starts at once."""
-    fields = {"id": camera_id, **_fields(url, name, username, labels, lines)}
+    fields = {"id": camera_id, **_fields(url, name, username, labels, lines, rules_file)}
     Remote(server, data_dir, config).request("POST", "/v1/cameras", json=fields)
     print(f"Added {camera_id}. `dave cameras` shows whether it is online.")
 
@@ -117,13 +119,14 @@ def update(
     username: Username = None,
     labels: Labels = None,
     lines: LineOption = None,
+    rules_file: RulesOption = None,
     server: ServerOption = None,
     data_dir: DataDirOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Change what is given. Labels and lines replace the old ones."""
+    """Change what is given. Labels, lines and each kind of rule replace the old ones."""
     Remote(server, data_dir, config).request(
-        "PATCH", _path(camera_id), json=_fields(url, name, username, labels, lines)
+        "PATCH", _path(camera_id), json=_fields(url, name, username, labels, lines, rules_file)
     )
     print(f"Updated {camera_id}.")
 

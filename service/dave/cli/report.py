@@ -1,5 +1,127 @@
 """`dave report`."""
 
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
 import typer
 
+from dave.cli.lines import LineOption, RulesOption, read_rules
+from dave.cli.options import ConfigOption, DataDirOption
+from dave.cli.outputs import check_outputs, replacing
+from dave.cli.remote import Remote, ServerOption
+from dave.cli.terminal import notice
+from dave_models.errors import DaveError
+
+if TYPE_CHECKING:
+    from dave.reports.formats import Format
+    from dave.schema.counts import Counts
+    from dave.schema.rules import Rules
+    from dave.schema.settings import Settings
+    from dave.store.database import Database
+
 app = typer.Typer()
+
+IntervalOption = Annotated[str | None, typer.Option(help="5m, 1h, day, week, month, all and so on. Default: 15m.")]
+ZoneOption = Annotated[str | None, typer.Option("--tz", help="Such as Europe/Berlin or +02:00. Default: UTC.")]
+ByOption = Annotated[
+    list[str] | None,
+    typer.Option(help="What gets rows of its own: camera, line, direction, movement, zone, category, type, color."),
+]
+SummaryOption = Annotated[bool, typer.Option("--summary", help="Only one row for each group, with its peak hour.")]
+FormatOption = Annotated[
+    Literal["table", "csv", "json"] | None,
+    typer.Option("--format", case_sensitive=False, help="Default: what the file's name ends in, else table."),
+]
+_Values = Annotated[list[str] | None, typer.Option(help="Only these. Repeatable, or with commas.")]
+_Names = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this one. Repeatable.")]
+_Moment = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601; in --tz unless it names a zone.")]
+
+_RECOUNT_SECONDS = 600
+
+
+@app.command()
+def report(
+    of: Annotated[str | None, typer.Option(help="crossings, movements, visits, stops or vehicles.")] = None,
+    by: ByOption = None,
+    interval: IntervalOption = None,
+    tz: ZoneOption = None,
+    since: _Moment = None,
+    until: _Moment = None,
+    camera: _Values = None,
+    label: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A camera's label.")] = None,
+    only_line: _Names = None,
+    direction: _Names = None,
+    zone: _Names = None,
+    category: _Values = None,
+    vehicle_type: Annotated[list[str] | None, typer.Option("--type", help="Only these.")] = None,
+    color: _Values = None,
+    recount: Annotated[bool, typer.Option("--recount", help="Apply the present rules to the stored paths.")] = False,
+    lines: LineOption = None,
+    rules_file: RulesOption = None,
+    summary: SummaryOption = False,
+    form: FormatOption = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
+    server: ServerOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Counts, speeds and peak hours, from a data folder or a service. --line and --rules recount with those rules."""
+    form = form or format_for(output)
+    check_outputs([output], filter(None, [rules_file, config]))
+    given = {"of": of, "by": by, "interval": interval, "tz": tz, "since": since, "until": until, "recount": recount}
+    given |= {"camera": camera, "label": label, "line": only_line, "direction": direction, "zone": zone}
+    given |= {"category": category, "type": vehicle_type, "color": color}
+    wanted, rules = {name: value for name, value in given.items() if value}, read_rules(rules_file, lines)
+    counts = _ask(Remote(server, data_dir, config), wanted, rules) if server else _read(data_dir, config, wanted, rules)
+    write_report(counts, form, output, summary=summary)
+
+
+def format_for(output: Path | None) -> "Format":
+    formats: dict[str, Format] = {".csv": "csv", ".json": "json", ".txt": "table", "": "table"}
+    if (suffix := output.suffix.lower() if output else "") not in formats:
+        raise DaveError(f"{output}: a report's name must end in .csv, .json or .txt")
+    return formats[suffix]
+
+
+def write_report(counts: "Counts", form: "Format", output: Path | None, *, summary: bool = False) -> None:
+    from dave.reports.formats import as_text
+
+    text = as_text(counts, form, summary=summary)
+    if output:
+        with replacing(output) as partial:
+            partial.write_bytes(text.encode())
+    else:
+        sys.stdout.write(text)
+    if form == "csv":  # It has no place for them.
+        for note in counts["notes"]:
+            notice(note)
+
+
+def _ask(remote: Remote, wanted: dict[str, Any], rules: "Rules | None") -> "Counts":
+    body = rules.model_dump(mode="json", exclude_unset=True) if rules else None
+    counts: Counts = remote.request(
+        "POST" if rules else "GET", "/v1/counts", params=wanted, json=body, timeout=_RECOUNT_SECONDS
+    )
+    return counts
+
+
+def _read(data_dir: Path | None, config: Path | None, wanted: dict[str, Any], rules: "Rules | None") -> "Counts":
+    from dave.reports.counts import count
+    from dave.schema.counts import count_query
+    from dave.schema.settings import Settings
+
+    query = count_query(**wanted)
+    return count(_database(Settings.load(config, data_dir=data_dir)), query, rules)
+
+
+def _database(settings: "Settings") -> "Database":
+    from dave.store.database import Database
+
+    if not settings.database.is_file():
+        raise DaveError(f"there are no records in {settings.data_dir}; pass --data-dir, or --server")
+    if not (database := Database(settings.database)).is_current():
+        if settings.address_file.exists() and settings.address_file.read_text():  # It would go on, and tally nothing.
+            raise DaveError(f"another version of DAVE is serving {settings.data_dir}; start `dave serve` anew")
+        database.migrate()
+    return database

@@ -1,6 +1,5 @@
 """Step one: frames to candidates. The same frames always give the same entries."""
 
-from itertools import count
 from typing import Any
 
 from dave.pipeline.journal import Journal
@@ -12,11 +11,12 @@ from dave.schema.geometry import PathPoint
 from dave.tracking.crops import is_whole, promise
 from dave.tracking.tracker import IDS_PER_FRAME, Tracker, Tracks
 from dave.video.frames import Frame
+from dave_models.boxes import Detections
 
 _OPENING_SECONDS = 0.25
-"""A track that starts this soon after its run did was there already."""
+"""A track that starts this soon after its run did, or after a gap in it, was there already."""
 _SPAN_SECONDS = 10.0
-_GAP_SECONDS = 2.5
+GAP_SECONDS = 2.5
 """A longer wait between frames does not count as analysed."""
 
 
@@ -24,22 +24,23 @@ class Spotter:
     """One run of one camera. `scope` may be replaced between frames."""
 
     def __init__(self, models: Models, camera: str, epoch: int, scope: Scope) -> None:
-        self.scope = scope
+        self.scope = self._rules = scope
         self._models, self._camera, self._epoch = models, camera, epoch
         self._tracker = Tracker()
         self._journals: dict[int, Journal] = {}
-        self._numbers = count()
-        self._began: float | None = None
+        self._next_number = 0
+        self._opened: float | None = None
         self._span_start = self._time = 0.0
 
     def vehicle_id(self, track_id: int) -> str:
         return "{}-{}-{}-{}".format(self._camera, self._epoch, *divmod(track_id, IDS_PER_FRAME))
 
-    def see(self, frame: Frame) -> tuple[Tracks, list[Entry]]:
+    def see(self, frame: Frame, found: Detections | None = None) -> tuple[Tracks, list[Entry]]:
+        """`found` is what `search` gives for this frame, if that has been run already."""
         entries = self._keep_time(frame.time)
-        tracks = self._tracker.update(
-            search(self._models.detector, frame.picture, self.scope), frame.number, frame.time
-        )
+        if found is None:
+            found = search(self._models.detector, frame.picture, self.scope)
+        tracks = self._tracker.update(found, frame.number, frame.time)
         for track_id, left in tracks.ended.items():
             entries += self._end(track_id, "left" if left else "lost")
         promises, whole = promise(tracks.boxes, tracks.scores, frame.picture).tolist(), is_whole(tracks.boxes).tolist()
@@ -48,9 +49,9 @@ class Spotter:
             x1, y1, x2, y2 = edges[row]
             point = PathPoint(frame.time, round((x1 + x2) / 2, 4), round(y2, 4), round(x2 - x1, 4), round(y2 - y1, 4))
             if not (journal := self._journals.get(track_id)):
-                opening = frame.time - (self._began or 0) < _OPENING_SECONDS
-                journal = self._journals[track_id] = Journal(point, already_present=opening)
-            journal.follow(point, self.scope.lines, confirmed=confirmed[row])
+                opening = frame.time - (self._opened or 0) < _OPENING_SECONDS
+                journal = self._journals[track_id] = Journal(point, self._rules, already_present=opening)
+            journal.follow(point, self._rules, confirmed=confirmed[row])
             journal.album.offer(frame.picture, tracks.boxes[row], promises[row], frame.time)
             if journal.has_news(whole=whole[row]):
                 entries.append(self._candidate(track_id, journal))
@@ -59,29 +60,35 @@ class Spotter:
     def finish(self, reason: EndReason, *, error: str | None = None, now: float | None = None) -> list[Entry]:
         """End every track and the run: at `now`, or at its last frame."""
         entries = [entry for track_id in list(self._journals) for entry in self._end(track_id, "interrupted")]
-        if self._began is not None:
-            entries.append(RunReport(**self._envelope(), kind="analysed", since=self._span_start))
+        if self._opened is not None:
+            entries.append(self._span())
         self._time = max(self._time, now or 0)
         return [*entries, RunReport(**self._envelope(), kind="ended", reason=reason, error=error)]
 
     def _envelope(self) -> dict[str, Any]:
-        place = {"camera": self._camera, "epoch": self._epoch, "number": next(self._numbers)}
+        place = {"camera": self._camera, "epoch": self._epoch, "number": self._next_number}
+        self._next_number += 1
         return {**place, "time": self._time, "fvpn": self._models.fvpn.version}
 
     def _keep_time(self, time: float) -> list[Entry]:
         entries: list[Entry] = []
-        if self._began is None:
-            self._began = self._span_start = self._time = time
+        changed = self.scope is not self._rules and self.scope != self._rules
+        if self._opened is None:
+            self._opened = self._span_start = self._time = time
             entries.append(RunReport(**self._envelope(), kind="began"))
-        elif (gap := time - self._time > _GAP_SECONDS) or self._time - self._span_start >= _SPAN_SECONDS:
-            entries.append(RunReport(**self._envelope(), kind="analysed", since=self._span_start))
-            self._span_start = time if gap else self._time
+        elif (gap := time - self._time > GAP_SECONDS) or self._time - self._span_start >= _SPAN_SECONDS or changed:
+            entries.append(self._span())
+            self._span_start, self._opened = (time, time) if gap else (self._time, self._opened)
         self._time = time
+        self.scope = self._rules = self.scope if changed else self._rules  # One object, until it really changes.
         return entries
+
+    def _span(self) -> RunReport:
+        return RunReport(**self._envelope(), kind="analysed", since=self._span_start, roster=self._rules.roster)
 
     def _end(self, track_id: int, reason: ExitReason) -> list[Entry]:
         journal = self._journals.pop(track_id)
-        journal.end(reason, self.scope.lines)
+        journal.end(reason)
         return [self._candidate(track_id, journal)] if journal.confirmed else []
 
     def _candidate(self, track_id: int, journal: Journal) -> Candidate:

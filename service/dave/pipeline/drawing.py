@@ -1,4 +1,4 @@
-"""Boxes with pose, colour and type above them, and lines with their running counts."""
+"""Boxes with pose, colour and type above them, and lines with their running counts, zones and legs."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,12 +8,13 @@ import numpy as np
 
 from dave.pipeline.trails import Trails
 from dave.schema.event import Vehicle
-from dave.schema.geometry import Line
+from dave.schema.geometry import DIRECTIONS, Line
+from dave.schema.rules import Rules
 from dave.video.frames import Frame
 from dave_models.arrays import Pixels
 from dave_models.labels import UNKNOWN
 
-_GREEN, _YELLOW, _INK = (80, 230, 60), (40, 220, 255), (20, 20, 20)
+_GREEN, _YELLOW, _BLUE, _INK = (80, 230, 60), (40, 220, 255), (255, 200, 110), (20, 20, 20)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SMALLEST_LABELLED = 0.02
 """Of the picture's long side. Labels on smaller boxes would only bury one another."""
@@ -21,7 +22,8 @@ _SMALLEST_LABELLED = 0.02
 
 def caption(vehicle: Vehicle) -> str:
     kind = vehicle.category if vehicle.type.value == UNKNOWN else vehicle.type
-    return ", ".join(each.value for each in (vehicle.pose, vehicle.color, kind) if each.value != UNKNOWN)
+    words = [each.value for each in (vehicle.pose, vehicle.color, kind) if each.value != UNKNOWN]
+    return ", ".join(words if vehicle.speed_kmh is None else [*words, f"{vehicle.speed_kmh:.0f} km/h"])
 
 
 def _tag(picture: Pixels, text: str, left: int, bottom: int, color: tuple[int, int, int]) -> None:
@@ -32,8 +34,10 @@ def _tag(picture: Pixels, text: str, left: int, bottom: int, color: tuple[int, i
     cv2.putText(picture, text, (left + 3, bottom - descent - 1), _FONT, scale, _INK, 1, cv2.LINE_AA)
 
 
-def draw_frames(frames: Iterable[Frame], trails: Trails, lines: list[Line]) -> Iterator[tuple[float, Pixels]]:
+def draw_frames(frames: Iterable[Frame], trails: Trails, rules: Rules | list[Line]) -> Iterator[tuple[float, Pixels]]:
     """Each frame as BGR, with its seconds from the first."""
+    rules = rules if isinstance(rules, Rules) else Rules(lines=rules)
+    areas = [(zone.name, zone.points) for zone in rules.zones] + [(leg.name, leg.points) for leg in rules.legs]
     table, counts, start = trails.table(), Counter[tuple[str | None, str | None]](), None
     numbers = np.ascontiguousarray(table[:, 0])
     crossings = sorted(trails.crossings, key=lambda event: event.time, reverse=True)
@@ -42,6 +46,10 @@ def draw_frames(frames: Iterable[Frame], trails: Trails, lines: list[Line]) -> I
         picture = frame.picture.to_bgr()
         size = np.array(picture.shape[1::-1])
         thickness = max(1, round(size.max() / 800))
+        for name, points in areas:
+            corners = (size * np.array(points)).round().astype(np.int32)
+            cv2.polylines(picture, [corners], True, _BLUE, thickness, cv2.LINE_AA)
+            _tag(picture, name, int(corners[0, 0]), int(corners[0, 1]), _BLUE)
         rows = table[slice(*np.searchsorted(numbers, [frame.number, frame.number + 1]))]
         for number, x1, y1, x2, y2 in rows[np.argsort(rows[:, 5]), 1:6].round().astype(int).tolist():
             cv2.rectangle(picture, (x1, y1), (x2, y2), _GREEN, thickness)
@@ -52,9 +60,9 @@ def draw_frames(frames: Iterable[Frame], trails: Trails, lines: list[Line]) -> I
         while crossings and crossings[-1].time.timestamp() <= frame.time:
             crossing = crossings.pop()
             counts[crossing.line, crossing.direction] += 1
-        for line in lines:
+        for line in rules.lines:
             first, second = (size * np.array(line.points)).round().astype(int).tolist()
             cv2.line(picture, first, second, _YELLOW, thickness, cv2.LINE_AA)
-            text = f"{line.name}: forward {counts[line.name, 'forward']}, backward {counts[line.name, 'backward']}"
-            _tag(picture, text, first[0], first[1], _YELLOW)
+            text = ", ".join(f"{line.name_of(way)} {counts[line.name, way]}" for way in DIRECTIONS)
+            _tag(picture, f"{line.name}: {text}", first[0], first[1], _YELLOW)
         yield frame.time - start, picture

@@ -42,8 +42,13 @@ class Ledger:
         outcome = Outcome()
         for dossier in list(self._open.values()):
             dossier.revision += 1
-            end = Happening(kind="vehicle.exited", time=dossier.last_seen, box=dossier.box, reason="interrupted")
-            self._settle(dossier, [end], outcome)
+            time, box = dossier.last_seen, dossier.box
+            ends = [
+                Happening(kind="zone.exited", time=time, box=box, zone=zone, dwell_seconds=round(time - since, 2))
+                for zone, since in dossier.zones.items()
+            ]
+            ends.append(Happening(kind="vehicle.exited", time=time, box=box, reason="interrupted"))
+            self._settle(dossier, ends, outcome)
         return outcome
 
     def _begin(self, candidate: Candidate, models: str) -> Dossier:
@@ -61,14 +66,15 @@ class Ledger:
             dossier.held[f"{dossier.id}.{dossier.revision}.{index}"] = happening
             if happening.kind == "vehicle.exited":
                 dossier.exit_reason = happening.reason
-                del self._open[dossier.id]
+                dossier.speed_kmh, dossier.movement = happening.speed_kmh, happening.movement
         vehicle = self._verified_vehicle(dossier)
         if vehicle:
             for event_id, happening in dossier.held.items():
                 outcome.events.append(
                     Event(
                         **dict(self.origin),
-                        **happening.model_dump(exclude={"time", "box"}),
+                        **happening.model_dump(exclude={"time", "box", "movement"}),
+                        occupancy=self._occupancy_after(dossier, happening),
                         id=event_id,
                         time=utc(happening.time),
                         models=dossier.models,
@@ -76,8 +82,19 @@ class Ledger:
                     )
                 )
             dossier.held = {}
+        if dossier.exit_reason:
+            del self._open[dossier.id]
         outcome.changed.append((dossier, vehicle))
         return outcome
+
+    def _occupancy_after(self, dossier: Dossier, happening: Happening) -> int | None:
+        if happening.zone is None:
+            return None
+        if happening.kind == "zone.entered":
+            dossier.zones[happening.zone] = happening.time
+        elif happening.kind == "zone.exited":
+            dossier.zones.pop(happening.zone, None)
+        return sum(happening.zone in each.zones for each in self._open.values())
 
     def _verified_vehicle(self, dossier: Dossier) -> Vehicle | None:
         if not dossier.evidence:
@@ -88,7 +105,7 @@ class Ledger:
             return None
         return Vehicle(
             **dict(appearance(scores)),
-            **dossier.model_dump(include={"id", "box", "already_present", "exit_reason"}),
+            **dossier.model_dump(include={"id", "box", "already_present", "exit_reason", "speed_kmh", "movement"}),
             camera=self.origin.camera,
             simulated=self.origin.simulated,
             first_seen=utc(dossier.first_seen),

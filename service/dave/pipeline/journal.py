@@ -1,8 +1,9 @@
 """What has happened to one track since its last candidate."""
 
-from dave.rules.lines import LineWatch
+from dave.rules.watch import Watch
 from dave.schema.entries import ExitReason, Happening
-from dave.schema.geometry import Line, PathPoint
+from dave.schema.geometry import PathPoint
+from dave.schema.rules import Rules
 from dave.tracking.crops import Album
 
 _PATH_STEP = 0.08
@@ -13,7 +14,7 @@ _REPORT_SECONDS = 60.0
 
 
 class Journal:
-    def __init__(self, point: PathPoint, *, already_present: bool) -> None:
+    def __init__(self, point: PathPoint, rules: Rules, *, already_present: bool) -> None:
         self.first_seen, self.last, self.already_present = point.time, point, already_present
         self.album = Album()
         self.confirmed = self.announced = False
@@ -21,33 +22,32 @@ class Journal:
         self._reported = point.time
         self._entry = self._noted = point
         self._path = [point]
-        self._happenings: list[Happening] = []
-        self._watches: dict[Line, LineWatch] = {}
+        self._watch = Watch(rules)
+        self._happenings = self._watch.advance([point])
 
-    def follow(self, point: PathPoint, lines: list[Line], *, confirmed: bool) -> None:
+    def follow(self, point: PathPoint, rules: Rules, *, confirmed: bool) -> None:
         previous, self.last, self.confirmed = self.last, point, confirmed
         if not self.announced and not self._happenings:
             self._entry = point
+        if changed := rules is not self._watch.rules:
+            self._happenings += self._watch.change(rules, previous)
         noted = self._noted
-        if abs(point.x - noted.x) > _PATH_STEP * point.width or abs(point.y - noted.y) > _PATH_STEP * point.height:
+        moved = abs(point.x - noted.x) > _PATH_STEP * point.width or abs(point.y - noted.y) > _PATH_STEP * point.height
+        if moved or changed or point.time >= self._watch.due:
             if previous.time - noted.time > 1:  # It stood there, and must not seem to have crept all that time.
-                self._note(previous, lines)
-            self._note(point, lines)
+                self._note(previous)
+            self._note(point)
 
-    def _note(self, point: PathPoint, lines: list[Line], *, final: bool = False) -> None:
-        for line in lines:
-            if line not in self._watches:
-                self._watches[line] = LineWatch(line)
-                self._watches[line].advance(self._noted)
-            if crossing := self._watches[line].advance(point, final=final):
-                self._happenings.append(crossing)
+    def _note(self, point: PathPoint) -> None:
+        """The rules see exactly the points that are stored, so a recount finds what they found."""
         if point is not self._noted:
+            self._noted = point
             self._path.append(point)
-        self._noted = point
+            self._happenings += self._watch.advance([point])
 
-    def end(self, reason: ExitReason, lines: list[Line]) -> None:
-        self._note(self.last, lines, final=True)
-        self._happenings.append(Happening(kind="vehicle.exited", time=self.last.time, box=self.last.box, reason=reason))
+    def end(self, reason: ExitReason) -> None:
+        self._note(self.last)
+        self._happenings += [*self._watch.settle(), self._watch.exit(reason)]
 
     def has_news(self, *, whole: bool) -> bool:
         time = self.last.time

@@ -34,7 +34,9 @@ def _zoned(time: datetime) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-Time = Annotated[datetime, BeforeValidator(_iso_time), AfterValidator(_zoned)]
+WallTime = Annotated[datetime, BeforeValidator(_iso_time)]
+"""It may lack a zone."""
+Time = Annotated[WallTime, AfterValidator(_zoned)]
 """A time without a zone is UTC."""
 
 

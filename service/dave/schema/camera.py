@@ -11,7 +11,8 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr, StringConstrai
 
 from dave.schema import address
 from dave.schema.base import Input, Time, explain
-from dave.schema.geometry import Lines, Polygon
+from dave.schema.geometry import Polygon
+from dave.schema.rules import Rules
 from dave_models.errors import DaveError
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
@@ -56,7 +57,7 @@ class Origin(BaseModel):
     simulated: bool = False
 
 
-class Scope(Input):
+class Scope(Rules):
     """What to look for in a camera's pictures. A vehicle is where the bottom centre of its box is."""
 
     min_vehicle_px: int | None = Field(
@@ -64,7 +65,6 @@ class Scope(Input):
     )
     region: Polygon | None = Field(default=None, description="Search only here.")
     masks: list[Polygon] = Field(default=[], max_length=32, description="Areas that give no vehicles.")
-    lines: Lines = []
 
 
 class _Described(Scope):

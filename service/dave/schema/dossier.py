@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from dave.schema.entries import ExitReason, Happening, Scores
+from dave.schema.entries import ExitReason, Happening, Movement, Scores
 from dave.schema.geometry import Box
 
 
@@ -25,3 +25,7 @@ class Dossier(BaseModel):
     """By event id, until the vehicle is verified."""
     verified: bool = False
     exit_reason: ExitReason | None = None
+    zones: dict[str, float] = {}
+    """Those that it is in, and since when."""
+    speed_kmh: float | None = None
+    movement: Movement | None = None

@@ -1,14 +1,24 @@
 """What travels through the queues. Entries outlive a restart, so a change here needs a new `format`."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from dave.schema.geometry import Box, PathPoint
+from dave.schema.geometry import Box, Direction, PathPoint
+from dave.schema.rules import Roster
 
 ExitReason = Literal["left", "lost", "interrupted"]
 EndReason = Literal["finished", "stopped", "error"]
-Direction = Literal["forward", "backward"]
+VehicleKind = Literal[
+    "vehicle.entered",
+    "vehicle.exited",
+    "line.crossed",
+    "zone.entered",
+    "zone.exited",
+    "vehicle.stopped",
+    "vehicle.wrong_way",
+]
 
 
 class Crop(BaseModel):
@@ -21,19 +31,33 @@ class Crop(BaseModel):
     jpeg: bytes
 
 
+class Movement(BaseModel):
+    """The way that a vehicle took through a junction."""
+
+    from_leg: str | None = Field(description="Null if it was not seen coming by any leg.")
+    to_leg: str | None = Field(description="Null if it was not seen leaving by any leg.")
+    time: datetime = Field(description="When it left `from_leg`, or else when it was first seen.")
+
+
 class Happening(BaseModel):
     """An event to be, once its vehicle is verified."""
 
-    kind: Literal["vehicle.entered", "vehicle.exited", "line.crossed"]
+    kind: VehicleKind
     time: float
     box: Box
     reason: ExitReason | None = None
     line: str | None = None
     direction: Direction | None = None
+    direction_name: str | None = None
+    zone: str | None = None
+    dwell_seconds: float | None = None
+    speed_kmh: float | None = None
+    movement: Movement | None = None
 
 
 class _Entry(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
+    """2 added zones, speeds, movements and rosters, all of which 1 merely lacks."""
     camera: str
     epoch: int
     number: int
@@ -62,6 +86,8 @@ class RunReport(_Entry):
 
     kind: Literal["began", "analysed", "ended"]
     since: float | None = None
+    roster: Roster | None = None
+    """The rules in force during the span."""
     reason: EndReason | None = None
     error: str | None = None
 

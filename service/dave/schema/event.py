@@ -6,10 +6,10 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from dave.schema.camera import Origin
-from dave.schema.entries import Direction, EndReason, ExitReason
-from dave.schema.geometry import Box, PathPoint
+from dave.schema.entries import EndReason, ExitReason, Movement, VehicleKind
+from dave.schema.geometry import Box, Direction, PathPoint
 
-Kind = Literal["vehicle.entered", "vehicle.exited", "line.crossed", "camera.online", "camera.offline"]
+Kind = Literal[VehicleKind, "camera.online", "camera.offline"]
 Item = TypeVar("Item")
 
 
@@ -39,6 +39,8 @@ class Vehicle(Sighting):
     already_present: bool = Field(description="It was there when the camera's run began, so it is no arrival.")
     exit_reason: ExitReason | None = Field(description="Null while it is in view.")
     crops: int = Field(description="How many there are under /v1/vehicles/{id}/crops/, from 0.")
+    speed_kmh: float | None = Field(default=None, description="Known at its exit, on a calibrated camera.")
+    movement: Movement | None = Field(default=None, description="Known at its exit, on a camera with legs.")
 
 
 class VehicleDetail(Vehicle):
@@ -56,6 +58,11 @@ class Event(Origin):
     error: str | None = None
     line: str | None = None
     direction: Direction | None = None
+    direction_name: str | None = Field(default=None, description="The line's name for `direction`, or `direction`.")
+    speed_kmh: float | None = Field(default=None, description="At the line, on a calibrated camera.")
+    zone: str | None = None
+    dwell_seconds: float | None = Field(default=None, description="How long it was in the zone that it left.")
+    occupancy: int | None = Field(default=None, description="The vehicles in the zone after this event.")
 
 
 class AnnotatedPicture(BaseModel):

@@ -14,11 +14,12 @@ from dave_models.labels import CATEGORIES, COLORS, POSES, TYPES, UNKNOWN, canoni
 Seq = Annotated[int, Field(ge=0, lt=2**63)]
 
 
-def _choices(accepted: Sequence[str] | None = None) -> AfterValidator:
+def choices(accepted: Sequence[str] | None = None, *, split: bool = True) -> AfterValidator:
     """A filter may be repeated, list its values with commas, or be left blank."""
 
     def parse(given: list[str]) -> list[str]:
-        values = [value.strip() for text in given for value in text.split(",") if value.strip()]
+        parts = [part.strip() for text in given for part in text.split(",")] if split else given
+        values = [part for part in parts if part]
         if len(values) > 1000:
             raise ValueError("a filter takes 1000 values at most")
         return [canonical(value, accepted) for value in values] if accepted else values
@@ -32,15 +33,30 @@ def _pairs(given: list[str]) -> list[str]:
     return [pair for pair in given if pair]
 
 
-class VehicleFilter(Input):
-    camera: Annotated[list[str], _choices()] = []
-    pose: Annotated[list[str], _choices((*POSES, UNKNOWN))] = []
-    color: Annotated[list[str], _choices((*COLORS, UNKNOWN))] = []
-    type: Annotated[list[str], _choices((*TYPES, UNKNOWN))] = []
-    category: Annotated[list[str], _choices((*CATEGORIES, UNKNOWN))] = []
+class TrafficFilter(Input):
+    """What lists and reports both select by."""
+
+    camera: Annotated[list[str], choices()] = []
+    color: Annotated[list[str], choices((*COLORS, UNKNOWN))] = []
+    type: Annotated[list[str], choices((*TYPES, UNKNOWN))] = []
+    category: Annotated[list[str], choices((*CATEGORIES, UNKNOWN))] = []
     label: Annotated[list[str], AfterValidator(_pairs)] = Field(
         default=[], max_length=32, description="A camera's label, as name=value. All must match."
     )
+
+
+class RuleFilter(Input):
+    """These names may hold commas, so alternatives are given by repeating the filter."""
+
+    line: Annotated[list[str], choices(split=False)] = []
+    direction: Annotated[list[str], choices(split=False)] = Field(
+        default=[], description="`forward`, `backward` or a line's name for one of them."
+    )
+    zone: Annotated[list[str], choices(split=False)] = []
+
+
+class VehicleFilter(TrafficFilter):
+    pose: Annotated[list[str], choices((*POSES, UNKNOWN))] = []
     since: Time | None = Field(default=None, description="From this time on. UTC unless it names a zone.")
     until: Time | None = Field(default=None, description="Before this time.")
     after: Seq | None = Field(default=None, description="A page's `next`; for events, any `seq`.")
@@ -51,9 +67,9 @@ class VehicleFilter(Input):
         return None if given == "" else given
 
 
-class EventFilter(VehicleFilter):
-    kind: Annotated[list[str], _choices(get_args(Kind))] = []
-    vehicle: Annotated[list[str], _choices()] = []
+class EventFilter(RuleFilter, VehicleFilter):
+    kind: Annotated[list[str], choices(get_args(Kind))] = []
+    vehicle: Annotated[list[str], choices()] = []
 
 
 class VehicleQuery(VehicleFilter):

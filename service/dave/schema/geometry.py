@@ -1,8 +1,9 @@
 """Geometry is 0..1 of the picture, origin top left."""
 
 import math
+from collections.abc import Sequence
 from itertools import combinations, pairwise
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -42,10 +43,24 @@ class PathPoint(NamedTuple):
         left, right = max(0.0, self.x - self.width / 2), min(1.0, self.x + self.width / 2)
         return round(left, 4), round(max(0.0, self.y - self.height), 4), round(right, 4), self.y
 
+    def towards(self, other: "PathPoint", share: float) -> "PathPoint":
+        """The point that lies that share of the way to `other`."""
+        return PathPoint._make([round(a + (b - a) * share, 4) for a, b in zip(self, other, strict=True)])
+
 
 def _turn(a: Point, b: Point, c: Point) -> float:
     """Twice the triangle's area, signed by the side of a-b on which c lies."""
     return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+
+
+def is_convex(corners: Sequence[Point], least_turn: float) -> bool:
+    """Whether the outline turns the same way at every corner, by more than `least_turn` (see `_turn`)."""
+    turns = [_turn(corners[at - 2], corners[at - 1], corners[at]) for at in range(len(corners))]
+    return min(turns) > least_turn or max(turns) < -least_turn
+
+
+def has_three_in_line(corners: Sequence[Point], least_turn: float) -> bool:
+    return any(abs(_turn(*three)) <= least_turn for three in combinations(corners, 3))
 
 
 def _simple(corners: list[Point]) -> list[Point]:
@@ -61,23 +76,31 @@ def _simple(corners: list[Point]) -> list[Point]:
 Polygon = Annotated[list[Point], Field(min_length=3, max_length=100), AfterValidator(_simple)]
 
 
+RuleName = Annotated[str, Field(min_length=1, max_length=64, coerce_numbers_to_str=True)]
+Direction = Literal["forward", "backward"]
+DIRECTIONS: tuple[Direction, ...] = ("forward", "backward")
+UNSAID = Field(exclude_if=lambda value: value is None)
+"""For an option that replies leave out unless it is set."""
+
+
 class Line(Input, frozen=True):
     """A counting line. Over one drawn left to right, `forward` is down the picture."""
 
-    name: str = Field(min_length=1, max_length=64)
+    name: RuleName
     points: tuple[Point, Point]
+    forward_name: Annotated[RuleName | None, UNSAID] = None
+    backward_name: Annotated[RuleName | None, UNSAID] = None
+    one_way: Annotated[Direction | None, UNSAID] = Field(
+        default=None, description="The lawful direction. A crossing in the other also gives `vehicle.wrong_way`."
+    )
 
     @model_validator(mode="after")
-    def _has_length(self) -> Self:
+    def _makes_sense(self) -> Self:
         if math.dist(*self.points) < 0.001:
             raise ValueError("a line needs two different points")
+        if self.name_of("forward") == self.name_of("backward"):
+            raise ValueError("its two directions have the same name")
         return self
 
-
-def _distinct(lines: list[Line]) -> list[Line]:
-    if len({line.name for line in lines}) < len(lines):
-        raise ValueError("two lines have the same name")
-    return lines
-
-
-Lines = Annotated[list[Line], Field(max_length=32), AfterValidator(_distinct)]
+    def name_of(self, direction: Direction) -> str:
+        return (self.forward_name if direction == "forward" else self.backward_name) or direction

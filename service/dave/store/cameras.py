@@ -32,13 +32,17 @@ def select_camera(connection: Connection, camera_id: str) -> StoredCamera | None
     return _as_camera(row) if row else None
 
 
+def select_cameras(connection: Connection) -> list[StoredCamera]:
+    return [_as_camera(row) for row in connection.execute(select(cameras).order_by(cameras.c.id))]
+
+
 class Cameras:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def all(self) -> list[StoredCamera]:
         with self._database.read() as connection:
-            return [_as_camera(row) for row in connection.execute(select(cameras).order_by(cameras.c.id))]
+            return select_cameras(connection)
 
     def get(self, camera_id: str) -> StoredCamera | None:
         with self._database.read() as connection:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event, inspect, text
 from sqlalchemy.exc import DatabaseError, IntegrityError
 
 from dave_models.errors import DaveError
@@ -54,6 +54,13 @@ class Database:
         """Takes the lock at once: SQLite does not wait for it in a transaction that began by reading."""
         with self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
+
+    def is_current(self) -> bool:
+        """Whether `migrate` has nothing to do. Much quicker than loading Alembic, and it writes nothing."""
+        head = max(path.name[:4] for path in (Path(__file__).parent / "migrations" / "versions").glob("[0-9]*.py"))
+        with self.read() as connection:
+            stamped = inspect(connection).has_table("alembic_version")
+            return stamped and connection.scalar(text("SELECT version_num FROM alembic_version")) == head
 
     def migrate(self) -> None:
         from alembic import command, config, util

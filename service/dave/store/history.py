@@ -4,12 +4,13 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Table, func, select
+from sqlalchemy import JSON, Column, ColumnElement, Connection, Table, func, or_, select, type_coerce
 
+from dave.schema.dossier import Dossier
 from dave.schema.event import VehicleDetail
 from dave.schema.filters import EventFilter, EventQuery, VehicleFilter, VehicleQuery
 from dave.store.database import Database
-from dave.store.tables import crops, events, paths, vehicles
+from dave.store.tables import crops, dossiers, events, paths, runs, vehicles
 from dave_models.labels import ATTRIBUTES
 
 
@@ -26,6 +27,11 @@ def _conditions(
     conditions: list[ColumnElement[bool]] = [
         table.c[name].in_(values) for name in names if (values := getattr(wanted, name))
     ]
+    if isinstance(wanted, EventFilter):
+        body = type_coerce(table.c.body, JSON)
+        for names in (["line"], ["zone"], ["direction", "direction_name"]):
+            if values := getattr(wanted, names[0]):
+                conditions.append(or_(*(body[name].as_string().in_(values) for name in names)))
     for name, _, value in (pair.partition("=") for pair in wanted.label):
         conditions.append(table.c.labels[name].as_string() == value)
     if wanted.since:
@@ -86,6 +92,11 @@ class History:
             body = connection.scalar(select(vehicles.c.body).where(vehicles.c.id == vehicle_id))
             path = [point for stretch in connection.scalars(stretches) for point in stretch]
         return VehicleDetail(**json.loads(body), path=path) if body else None
+
+    def in_view(self, camera_id: str) -> list[Dossier]:
+        query = select(dossiers.c.body).join(runs, runs.c.epoch == dossiers.c.epoch).where(runs.c.camera == camera_id)
+        with self._database.read() as connection:
+            return [Dossier.model_validate_json(body) for body in connection.scalars(query)]
 
     def crop(self, vehicle_id: str, number: int) -> bytes | None:
         verified = crops.join(vehicles, vehicles.c.id == crops.c.vehicle)

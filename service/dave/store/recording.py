@@ -9,11 +9,13 @@ from dave.schema.camera import Origin
 from dave.schema.dossier import Dossier
 from dave.schema.entries import Candidate, RunReport
 from dave.schema.event import Event, Vehicle
+from dave.schema.rules import Roster
 from dave.store.cameras import StoredCamera, select_camera
 from dave.store.database import Database
 from dave.store.history import newest_seq
 from dave.store.runs import Run, as_run
 from dave.store.tables import cameras, crops, dossiers, events, paths, runs, spans, vehicles
+from dave.store.tallies import tally
 from dave_models.labels import ATTRIBUTES
 
 
@@ -55,10 +57,20 @@ class Batch:
         )
 
     def add_span(self, report: RunReport) -> None:
-        """It lengthens the span that it follows on from, if there is one."""
-        previous = update(spans).where(spans.c.epoch == report.epoch, spans.c.until == report.since)
+        """It lengthens the span that it follows on from, if there is one with the same rules."""
+        roster = (report.roster or self._roster(report.camera)).model_dump_json()
+        previous = update(spans).where(
+            spans.c.epoch == report.epoch,
+            spans.c.until == report.since,
+            (spans.c.roster == roster) | (report.since == report.time),
+        )
         if not self._execute(previous, {"until": report.time}).rowcount:
-            self._execute(insert(spans), {"epoch": report.epoch, "since": report.since, "until": report.time})
+            span = {"epoch": report.epoch, "since": report.since, "until": report.time, "roster": roster}
+            self._execute(insert(spans), span)
+
+    def _roster(self, camera_id: str) -> Roster:
+        """For entries of format 1, which name none."""
+        return stored.camera.roster if (stored := self.camera(camera_id)) else Roster()
 
     def add_evidence(self, candidate: Candidate, dossier: Dossier) -> None:
         first = len(dossier.evidence) - len(candidate.crops)
@@ -80,13 +92,13 @@ class Batch:
             news |= _attribute_columns(vehicle)
             if not self._execute(update(vehicles).where(vehicles.c.id == vehicle.id), news).rowcount:
                 facts = {"id": vehicle.id, "camera": vehicle.camera, "first_seen": vehicle.first_seen.timestamp()}
-                self._execute(insert(vehicles), {**news, **facts, "labels": origin.labels})
+                self._execute(insert(vehicles), {**news, **facts, "labels": origin.labels, "epoch": epoch})
         elif dossier.exit_reason:  # It never was a vehicle.
             for table in (crops, paths):
                 self._execute(delete(table).where(table.c.vehicle == dossier.id))
 
     def append(self, new: list[Event]) -> None:
-        """The write lock is held, so `seq` rises in commit order."""
+        """The write lock is held, so `seq` rises in commit order. Their vehicles must have been saved."""
         if not new:
             return
         rows = []
@@ -98,6 +110,9 @@ class Batch:
             row |= {"time": event.time.timestamp(), "vehicle": event.vehicle.id if event.vehicle else None}
             rows.append(row | {"body": event.model_dump_json()})
         self._execute(insert(events), rows)
+        for event in new:
+            if event.kind == "vehicle.exited" and event.vehicle:
+                tally(self._connection, event.vehicle.id)
 
 
 @contextmanager

@@ -24,7 +24,7 @@ def test_every_route_needs_a_token_and_a_viewer_changes_nothing(service):
                 for headers in ({}, {"Authorization": "Bearer wrong"}):
                     status = stranger.request(method, url, headers=headers).status_code
                     assert status == (200 if path in ("/healthz", "/readyz") else 401), (method, path)
-                changes = method != "get" and path != "/v1/annotate"
+                changes = method != "get" and path not in ("/v1/annotate", "/v1/counts")
                 assert (stranger.request(method, url, headers=viewer, json={}).status_code == 403) == changes
 
 

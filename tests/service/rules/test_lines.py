@@ -2,16 +2,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dave.rules.lines import LineWatch
+from dave.rules.watch import Watch
 from dave.schema.geometry import Line, PathPoint
+from dave.schema.rules import Rules
 
 ACROSS = ((0.2, 0.5), (0.8, 0.5))
 
 
 def crossings(points, line=ACROSS):
-    watch = LineWatch(Line(name="a", points=line))
-    found = [watch.advance(PathPoint(t, x, y, 0.1, 0.1), final=t == len(points) - 1) for t, (x, y) in enumerate(points)]
-    return [each for each in found if each]
+    watch = Watch(Rules(lines=[Line(name="a", points=line)]))
+    path = [PathPoint(t, x, y, 0.1, 0.1) for t, (x, y) in enumerate(points)]
+    return watch.advance(path) + watch.settle()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Counts over time, from the tallies or from the stored paths."""

@@ -1,0 +1,172 @@
+"""Making a report."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from dave.reports.coverage import Coverage
+from dave.reports.figures import Timeline
+from dave.reports.series import Station, series_of
+from dave.reports.sheet import Kinds, Place, Sheet, check_size
+from dave.schema.counts import PLACES, CountError, CountQuery, Counts, Measure
+from dave.schema.filters import RuleFilter
+from dave.schema.intervals import Interval
+from dave.schema.rules import Roster, Rules
+from dave.store.archive import Archive, Site, Span, open_archive
+from dave.store.database import Database
+from dave.store.tallies import Marks, Series, Tallies
+
+MOST_DAYS = 3660
+MOST_RECOUNTED = 1_000_000
+_RULES_FOR = {"crossings": "lines", "movements": "legs", "visits": "zones", "stops": "zones with max_stop_seconds"}
+
+
+def count(database: Database, query: CountQuery, rules: Rules | None = None) -> Counts:
+    """With `rules`, the stored paths are recounted. Each field that is set there replaces the camera's own."""
+    with open_archive(database) as archive:
+        return _Request(archive, query, rules).answer()
+
+
+def _listing(names: Sequence[str]) -> str:
+    return ", ".join(names[:20]) + (" and more" if len(names) > 20 else "") if names else "none"
+
+
+def _chosen(sites: dict[str, Site], query: CountQuery) -> dict[str, Site]:
+    if unknown := [camera for camera in query.camera if camera not in sites]:
+        raise CountError(f"there is no camera {unknown[0]!r}; there are: {_listing(list(sites))}")
+    labels = {tuple(pair.split("=", 1)) for pair in query.label}
+    return {
+        camera: site
+        for camera, site in sites.items()
+        if camera in (query.camera or sites) and labels <= site.origin.labels.items()
+    }
+
+
+def _timeline(query: CountQuery, spans: list[Span]) -> Timeline | None:
+    """An end that the query leaves open is that of the records, widened to a whole interval."""
+    (since, until), interval = query.period, Interval.parse(query.interval)
+    if not spans and None in (since, until):
+        return None
+    first = min(span.since for span in spans) if since is None else since
+    last = max(max(span.until for span in spans) if until is None else until, first + 0.001)
+    if last - first > MOST_DAYS * 86400:
+        raise CountError(f"a report spans {MOST_DAYS} days at most; set since and until")
+    check_size(interval.about(last - first))
+    edges = interval.edges(first, last, query.clock)
+    return Timeline(
+        [edges[0] if since is None else since, *edges[1:-1], edges[-1] if until is None else last], query.clock
+    )
+
+
+class _Request:
+    def __init__(self, archive: Archive, query: CountQuery, rules: Rules | None) -> None:
+        self._archive, self._query = archive, query
+        self._sites = _chosen(archive.sites(), query)
+        self._recounts = query.recount or rules is not None
+        self._rules = self._rules_to_recount(rules) if self._recounts else {}
+        spans = {camera: archive.spans(camera, *query.period) for camera in self._sites}
+        self._timeline = _timeline(query, [span for own in spans.values() for span in own])
+        self._stations = {camera: self._station(camera, own) for camera, own in spans.items()}
+        self._measure = self._meant(rules)
+        self._by = query.by or ["camera", *PLACES[self._measure]]
+
+    def _meant(self, given: Rules | None) -> Measure:
+        """The likeliest measure that there are rules for. Those sent along say most about it."""
+        measures = self._query.measures
+        sent = [each for each in measures if given and each != "vehicles" and series_of(each, given.roster)]
+        ruled = [each for each in measures if any(station.series(each) for station in self._stations.values())]
+        return (sent or ruled or measures)[0]
+
+    def _rules_to_recount(self, given: Rules | None) -> dict[str, Rules]:
+        changes = {name: getattr(given, name) for name in given.model_fields_set} if given else {}
+        if changes and len(self._sites) > 1:
+            raise CountError(f"rules fit one camera's picture; choose the camera: {_listing(list(self._sites))}")
+        return {camera: (site.camera or Rules()).model_copy(update=changes) for camera, site in self._sites.items()}
+
+    def _station(self, camera: str, spans: list[Span]) -> Station:
+        if self._recounts:
+            return Station(camera, Coverage(spans, roster := self._rules[camera].roster), roster)
+        if registered := self._sites[camera].camera:
+            return Station(camera, Coverage(spans), registered.roster)
+        return Station(camera, Coverage(spans), Roster.model_validate_json(self._archive.last_roster(camera)))
+
+    def answer(self) -> Counts:
+        items, summary, total = self._sheet(self._timeline).rows() if self._timeline else ([], [], None)
+        return Counts(
+            of=self._measure,
+            by=self._by,
+            tz=str(self._query.clock),
+            recounted=self._recounts,
+            items=items,
+            next=None,
+            summary=summary,
+            total=total,
+            notes=list(self._notes()),
+        )
+
+    def _sheet(self, timeline: Timeline) -> Sheet:
+        tallies = self._tallies(*timeline.edges[[0, -1]].tolist())
+        places = self._places(tallies)
+        sheet, kinds = Sheet(self._measure, self._by, timeline), Kinds(self._query, self._by, tallies.looks)
+        check_size(len(places) * len(timeline))
+        for place, own in places.items():  # One at a time, so that memory holds only that place's marks.
+            parts, elapsed = [], np.zeros(len(sheet.times))
+            for series in own:
+                station = self._stations[series.camera]
+                parts += [sheet.relevant(station.coverage.current(*part)) for part in tallies.read(series)]
+                elapsed += station.elapsed(self._measure, series, sheet.times) / len(own)
+            sheet.add(place, kinds.split(Marks.joined(parts)), elapsed)
+        return sheet
+
+    def _tallies(self, since: float, until: float) -> Tallies:
+        tallies = self._archive.tallies(self._measure, since, until)
+        # Every vehicle has a movement, but on a camera that never had legs it says nothing.
+        ruled_only = self._recounts or self._measure == "movements"
+        cameras = [camera for camera, each in self._stations.items() if each.series(self._measure) or not ruled_only]
+        if self._recounts and self._archive.has_more_trips(MOST_RECOUNTED, cameras, since, until):
+            raise CountError(f"a recount takes {MOST_RECOUNTED:,} vehicles at most; set since and until")
+        for camera in cameras:
+            if self._recounts:
+                from dave.reports.recount import recount  # It loads OpenCV, which other reports do without.
+
+                trips = self._archive.trips(camera, since, until)
+                tallies.include(camera, recount(trips, self._rules[camera], self._measure))
+            else:
+                tallies.include_recorded(camera)
+        return tallies
+
+    def _places(self, tallies: Tallies) -> dict[Place, list[Series]]:
+        """The series that the filters accept, gathered as `by` says."""
+        listed = [series for station in self._stations.values() for series in station.series(self._measure)]
+        fields = {
+            series: self._stations[series.camera].fields(self._measure, series)
+            for series in (*listed, *sorted(tallies.series))
+        }
+        for name in RuleFilter.model_fields:
+            if wanted := getattr(self._query, name):
+                names = {
+                    series: {own[name], series.way if name == "direction" else own[name]}
+                    for series, own in fields.items()
+                }
+                known = sorted(set().union(*names.values()))
+                if unknown := [value for value in wanted if value not in known]:
+                    raise CountError(f"there is no {name} {unknown[0]!r}; there are: {_listing(known)}")
+                fields = {series: own for series, own in fields.items() if names[series].intersection(wanted)}
+        places = defaultdict(list)
+        for series, own in fields.items():
+            places[tuple((name, value) for name, value in own.items() if name in self._by)].append(series)
+        return places
+
+    def _notes(self) -> Iterator[str]:
+        if not self._timeline:
+            yield "Nothing was analysed."
+        elif not self._sites:
+            yield "No camera matches."
+        elif not any(station.series(self._measure) for station in self._stations.values()):
+            yield f"No camera here has {_RULES_FOR[self._measure]}."
+        for camera, station in self._stations.items():
+            if self._sites[camera].origin.simulated:
+                yield f"Camera {camera} is simulated."
+            if seconds := station.coverage.overlap_seconds:
+                yield f"Camera {camera} was analysed twice for {seconds:.0f} s; there, only the newer run counts."

@@ -1,0 +1,100 @@
+"""A report as JSON, as CSV, or as tables for a terminal."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from pydantic_core import to_json
+
+from dave.schema.counts import Counts
+from dave.schema.rules import UNASSIGNED
+
+Format = Literal["table", "csv", "json"]
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+"""A spreadsheet runs a cell that starts with one of these."""
+
+_HEADINGS = {
+    "from_leg": "from",
+    "to_leg": "to",
+    "coverage": "analysed",
+    "mean_speed_kmh": "mean km/h",
+    "p85_speed_kmh": "p85 km/h",
+    "mean_dwell_seconds": "mean dwell s",
+    "max_dwell_seconds": "max dwell s",
+    "peak_start": "peak hour",
+    "peak_count": "its count",
+    "peak_factor": "factor",
+    "peak_coverage": "analysed",
+}
+_TIMES = ("start", "end", "peak_start")
+
+
+def as_text(counts: Counts, form: Format, *, summary: bool = False) -> str:
+    """`summary` leaves out the intervals."""
+    if form == "json":
+        return to_json(counts | {"items": []} if summary else counts).decode() + "\n"
+    if form == "csv":
+        return _csv(counts["summary" if summary else "items"], counts["by"])
+    blocks = (
+        [] if summary or len(counts["items"]) == len(counts["summary"]) else [_table(counts["items"], counts["by"])]
+    )
+    if total := counts["total"]:
+        rows = counts["summary"] + [dict.fromkeys(counts["by"], "all") | total] * (len(counts["summary"]) > 1)
+        what = counts["of"].capitalize() + ", recounted," * counts["recounted"]
+        title = f"{what} from {_cell('start', total['start'])} to {_cell('end', total['end'])}"
+        blocks.append(f"{title}\n{_table(rows, counts['by'], 'start')}")
+    if counts["by"][-2:] == ["from_leg", "to_leg"]:
+        blocks += _matrices(counts["summary"], counts["by"][:-2])
+    return "\n\n".join(filter(None, [*blocks, "\n".join(counts["notes"])])) + "\n"
+
+
+def _csv(rows: list[dict[str, Any]], by: list[str]) -> str:
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(rows[0] if rows else ["start", "end", *by, "count", "coverage"])
+    for row in rows:
+        quoted = {name: f"'{row[name]}" for name in by if row[name].lstrip(" ").startswith(FORMULA_STARTS)}
+        writer.writerow((row | quoted).values())
+    return text.getvalue()
+
+
+def _cell(name: str, value: Any) -> str:
+    if value is None:
+        return "-"
+    if name in _TIMES:
+        return str(value).replace("T", " ").replace(":00+", "+").replace(":00-", "-")
+    if name.endswith("coverage"):
+        return f"{value:.0%}" if value in (0, 1) else f"{min(max(value, 0.001), 0.999):.1%}"
+    return value if isinstance(value, str) and value.isprintable() else repr(value)
+
+
+def _table(rows: list[dict[str, Any]], by: list[str], *hidden: str) -> str:
+    """Without the columns that say nothing, such as speeds where there is no calibration."""
+    names = [name for name in rows[0] if name not in ("end", *hidden)]
+    names = [name for name in names if name in ("count", "coverage") or any(row[name] for row in rows)]
+    cells = [
+        # A dash, so that an outage does not look like an empty road.
+        ["-" if name == "count" and not (row[name] or row["coverage"]) else _cell(name, row[name]) for name in names]
+        for row in rows
+    ]
+    headings = [_HEADINGS.get(name, name.replace("_", " ")) for name in names]
+    return _aligned([headings, *cells], [name in by or name in _TIMES for name in names])
+
+
+def _aligned(cells: list[list[str]], is_text: Sequence[bool]) -> str:
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    layout = "  ".join(f"{{:{'<' if text else '>'}{width}}}" for width, text in zip(widths, is_text, strict=True))
+    return "\n".join(layout.format(*row).rstrip() for row in cells)
+
+
+def _matrices(summary: list[dict[str, Any]], by: list[str]) -> Iterable[str]:
+    """Turning counts: a row for each leg that vehicles came by, and a column for each that they went by."""
+    groups: dict[str, dict[tuple[str, str], int]] = {}
+    for row in summary:
+        title = ", ".join(_cell(name, row[name]) for name in by)
+        groups.setdefault(title, {})[row["from_leg"], row["to_leg"]] = row["count"]
+    for title, moves in groups.items():
+        legs = sorted(dict.fromkeys(leg for pair in moves for leg in pair), key=lambda leg: leg == UNASSIGNED)
+        cells = [[_cell("leg", came), *(str(moves.get((came, went), 0)) for went in legs)] for came in legs]
+        headings = ["from \\ to", *(row[0] for row in cells)]
+        yield f"{title}\n{_aligned([headings, *cells], [True] + [False] * len(legs))}".lstrip()

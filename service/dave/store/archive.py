@@ -1,0 +1,116 @@
+"""What reports read of the past: the cameras there have been, when each was analysed, and its vehicles' paths."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple
+
+from pydantic_core import from_json
+from sqlalchemy import JSON, ColumnElement, Connection, Text, func, select, type_coerce
+
+from dave.schema.camera import Camera, Origin
+from dave.schema.counts import LOOKS, Measure
+from dave.schema.entries import ExitReason
+from dave.schema.geometry import PathPoint
+from dave.store.cameras import select_cameras
+from dave.store.database import Database
+from dave.store.tables import paths, runs, spans, vehicles
+from dave.store.tallies import Look, Tallies
+
+_as_point = partial(tuple.__new__, PathPoint)  # Half the time of the constructor, over millions of points.
+
+
+@dataclass(frozen=True)
+class Site:
+    """A camera that is registered, or that has records."""
+
+    origin: Origin
+    camera: Camera | None
+
+
+class Span(NamedTuple):
+    epoch: int
+    since: float
+    until: float
+    roster: str
+    """As JSON."""
+
+
+class Trip(NamedTuple):
+    epoch: int
+    look: Look
+    first_seen: float
+    last_seen: float
+    arrived: bool
+    exit_reason: ExitReason | None
+    path: list[PathPoint]
+
+
+class Archive:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def sites(self) -> dict[str, Site]:
+        newest = select(func.max(runs.c.epoch)).group_by(runs.c.camera)
+        origins = map(
+            Origin.model_validate, self._connection.scalars(select(runs.c.origin).where(runs.c.epoch.in_(newest)))
+        )
+        sites = {origin.camera: Site(origin, None) for origin in origins}
+        sites |= {each.camera.id: Site(each.camera.origin, each.camera) for each in select_cameras(self._connection)}
+        return dict(sorted(sites.items()))
+
+    def spans(self, camera: str, since: float | None, until: float | None) -> list[Span]:
+        """Those that reach into that time, oldest run first."""
+        query = select(*spans.c[*Span._fields]).where(
+            spans.c.epoch.in_(select(runs.c.epoch).where(runs.c.camera == camera))
+        )
+        if since is not None:
+            query = query.where(spans.c.until > since)
+        if until is not None:
+            query = query.where(spans.c.since < until)
+        return [Span(*row) for row in self._connection.execute(query.order_by(spans.c.epoch, spans.c.until))]
+
+    def last_roster(self, camera: str) -> str:
+        query = select(spans.c.roster).join(runs, runs.c.epoch == spans.c.epoch).where(runs.c.camera == camera)
+        newest = query.order_by(runs.c.epoch.desc(), spans.c.until.desc()).limit(1)
+        return str(self._connection.scalar(newest) or "{}")
+
+    def tallies(self, measure: Measure, since: float, until: float) -> Tallies:
+        return Tallies(self._connection, measure, since, until)
+
+    def has_more_trips(self, most: int, cameras: list[str], since: float, until: float) -> bool:
+        query = select(vehicles.c.seq).where(*_in_view(cameras, since, until)).offset(most).limit(1)
+        return self._connection.scalar(query) is not None
+
+    def trips(self, camera: str, since: float, until: float) -> Iterator[Trip]:
+        """The vehicles that were in view at any moment of that time."""
+        body = type_coerce(vehicles.c.body, JSON)
+        query = (
+            select(
+                *vehicles.c["seq", "epoch", "first_seen", "last_seen", *LOOKS],
+                body["already_present"].as_boolean(),
+                body["exit_reason"].as_string(),
+                type_coerce(paths.c.points, Text),
+            )
+            .join(paths, paths.c.vehicle == vehicles.c.id)
+            .where(*_in_view([camera], since, until))
+            .order_by(vehicles.c.last_seen, vehicles.c.seq, paths.c.revision)
+        )
+        for _, own in groupby(self._connection.execute(query), lambda row: row[0]):
+            rows = list(own)
+            _, epoch, first_seen, last_seen, *look, already_present, exit_reason, _ = rows[0]
+            path = [point for row in rows for point in map(_as_point, from_json(row[-1]))]
+            yield Trip(epoch, tuple(look), first_seen, last_seen, not already_present, exit_reason, path)
+
+
+def _in_view(cameras: list[str], since: float, until: float) -> list[ColumnElement[bool]]:
+    # The || makes SQLite go by the index of times, not by that of cameras.
+    return [(vehicles.c.camera + "").in_(cameras), vehicles.c.last_seen >= since, vehicles.c.first_seen < until]
+
+
+@contextmanager
+def open_archive(database: Database) -> Iterator[Archive]:
+    with database.read() as connection:
+        yield Archive(connection)

@@ -1,0 +1,160 @@
+"""What reports count. A row holds one hour of one series as packed records, which NumPy reads without a loop.
+
+Sums by interval would be smaller, but would fix the intervals, and could give no exact percentile. A vehicle is
+tallied when it exits, with its final attributes. Until then reports read its events.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Row, Select, bindparam, insert, select, update
+
+from dave.rules.marks import Mark, marks
+from dave.schema.counts import LOOKS, Measure
+from dave.schema.entries import Happening
+from dave.schema.event import Event
+from dave.store.tables import dossiers, events, looks, tallies, vehicles
+
+RECORD = np.dtype([("ms", "<u4"), ("look", "<u2"), ("tenths", "<i4")])
+"""Milliseconds into the hour, a row of `looks`, and tenths of the mark's value or -1. A change needs a migration."""
+HOUR_MS = 3_600_000
+
+Look = tuple[str, ...]
+"""A value for each of `LOOKS`."""
+
+
+class Series(NamedTuple):
+    camera: str
+    name: str
+    way: str
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Marks as columns."""
+
+    ms: NDArray[np.int64]
+    """Unix milliseconds."""
+    look: NDArray[np.uint16]
+    tenths: NDArray[np.int32]
+
+    def __getitem__(self, rows: NDArray[Any] | slice) -> Self:
+        return type(self)(self.ms[rows], self.look[rows], self.tenths[rows])
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            np.concatenate([np.zeros(0, np.int64), *(part.ms for part in parts)]),
+            np.concatenate([np.zeros(0, np.uint16), *(part.look for part in parts)]),
+            np.concatenate([np.zeros(0, np.int32), *(part.tenths for part in parts)]),
+        )
+
+
+class Counted(NamedTuple):
+    """One vehicle's marks."""
+
+    epoch: int
+    look: Look
+    marks: Iterable[Mark]
+
+
+def _packed(mark: Mark, look: int) -> tuple[int, int, int]:
+    return round(mark.time * 1000), look, -1 if mark.value is None else round(mark.value * 10)
+
+
+_LOGGED = (
+    select(*vehicles.c["id", "camera", "epoch", "first_seen", "last_seen", *LOOKS], events.c.body)
+    .join(events, events.c.vehicle == vehicles.c.id)
+    .order_by(vehicles.c.id, events.c.seq)
+)
+_LOGGED_OF_ONE = _LOGGED.where(vehicles.c.id == bindparam("id"))
+_LOOK = select(looks.c.id).where(*(looks.c[name] == bindparam(name) for name in LOOKS))
+_KEY = [column == bindparam(f"at_{column.name}") for column in tallies.primary_key]
+_HOUR, _GROW = select(tallies.c.until, tallies.c.records).where(*_KEY), update(tallies).where(*_KEY)
+
+
+def _from_log(rows: Iterable[Row[Any]]) -> Iterator[tuple[str, Counted]]:
+    """Each vehicle's camera and marks."""
+    for _, own in groupby(rows, lambda row: row.id):
+        happenings, arrived = [], True
+        for row in own:
+            event = Event.model_validate_json(row.body)
+            assert event.vehicle
+            arrived = not event.vehicle.already_present
+            facts = {"time": event.time.timestamp(), "box": event.vehicle.box, "movement": event.vehicle.movement}
+            happenings.append(Happening.model_validate(vars(event) | facts))
+        found = marks(happenings, first_seen=row.first_seen, last_seen=row.last_seen, arrived=arrived)
+        yield row.camera, Counted(row.epoch, (row.category, row.type, row.color), found)
+
+
+def tally(connection: Connection, vehicle_id: str) -> None:
+    """Add a vehicle whose exit is in the log."""
+    ((camera, counted),) = _from_log(connection.execute(_LOGGED_OF_ONE, {"id": vehicle_id}))
+    values = dict(zip(LOOKS, counted.look, strict=True))
+    look = connection.scalar(_LOOK, values) or connection.scalars(insert(looks).returning(looks.c.id), values).one()
+    for mark in counted.marks:
+        ms, _, tenths = _packed(mark, look)
+        hour, record = ms // HOUR_MS, np.array((ms % HOUR_MS, look, tenths), RECORD).tobytes()
+        until = mark.time + ((mark.value or 0) if mark.measure == "visits" else 0)
+        key = {"measure": mark.measure, "camera": camera, "name": mark.name, "way": mark.way}
+        place = {**key, "hour": hour, "epoch": counted.epoch}
+        at = {f"at_{name}": value for name, value in place.items()}
+        if old := connection.execute(_HOUR, at).first():
+            connection.execute(_GROW, {**at, "until": max(old.until, until), "records": old.records + record})
+        else:
+            connection.execute(insert(tallies), {**place, "until": until, "records": record})
+
+
+class Tallies:
+    """The marks of one measure that bear on the time from `since` to `until`, and perhaps a few more."""
+
+    def __init__(self, connection: Connection, measure: Measure, since: float, until: float) -> None:
+        self._connection, self._measure = connection, measure
+        known = connection.execute(select(*looks.c["id", *LOOKS]))
+        self.looks: dict[Look, int] = {tuple(look): number for number, *look in known}
+        self._loose: dict[Series, dict[int, list[tuple[int, int, int]]]] = defaultdict(lambda: defaultdict(list))
+        self._stored: set[Series] = set()
+        # A visit may have begun any time before.
+        recent = tallies.c.until >= since if measure == "visits" else tallies.c.hour >= int(since // 3600)
+        self._wanted = tallies.c.measure == measure, recent, tallies.c.hour <= int(until // 3600)
+
+    def include_recorded(self, camera: str) -> None:
+        """What was counted as it happened."""
+        query = select(tallies.c.name, tallies.c.way).where(tallies.c.camera == camera, *self._wanted).distinct()
+        self._stored |= {Series(camera, *row) for row in self._connection.execute(query)}
+        # The || keeps SQLite from walking all the camera's vehicles to find the few that are in view.
+        in_view: Select[Any] = _LOGGED.where(vehicles.c.id.in_(select(dossiers.c.id)), vehicles.c.camera + "" == camera)
+        self.include(camera, (counted for _, counted in _from_log(self._connection.execute(in_view))))
+
+    def include(self, camera: str, traffic: Iterable[Counted]) -> None:
+        for counted in traffic:
+            look = self.looks.setdefault(counted.look, len(self.looks) + 1)
+            for mark in counted.marks:
+                if mark.measure == self._measure:
+                    self._loose[Series(camera, mark.name, mark.way)][counted.epoch].append(_packed(mark, look))
+
+    @property
+    def series(self) -> set[Series]:
+        return self._stored | self._loose.keys()
+
+    def read(self, series: Series) -> Iterator[tuple[int, Marks]]:
+        """With the epoch of the run that made them."""
+        for epoch, loose in self._loose.get(series, {}).items():
+            ms, look, tenths = np.array(loose, np.int64).T
+            yield epoch, Marks(ms, look.astype(np.uint16), tenths.astype(np.int32))
+        if series in self._stored:
+            own = (tallies.c[name] == value for name, value in series._asdict().items())
+            query = select(*tallies.c["epoch", "hour", "records"]).where(*self._wanted, *own).order_by(tallies.c.hour)
+            for epoch, rows in groupby(self._connection.execute(query).all(), lambda row: row[0]):
+                _, hours, blocks = zip(*rows, strict=True)
+                records = np.frombuffer(b"".join(blocks), RECORD)
+                ms = np.repeat(np.array(hours) * HOUR_MS, [len(block) // RECORD.itemsize for block in blocks])
+                ms += records["ms"]
+                yield epoch, Marks(ms, records["look"].copy(), records["tenths"].copy())
