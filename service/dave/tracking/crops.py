@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from dave.schema.entries import Crop
 from dave.schema.geometry import as_box
-from dave.tracking.tracker import EDGE
+from dave.tracking.border import is_whole as is_whole
 from dave_models.arrays import Floats
 from dave_models.boxes import areas, intersections, iou
 from dave_models.pictures import encode_jpeg
@@ -23,10 +22,6 @@ _ENOUGH_VIEWS = 3
 _HOLD_SECONDS = 0.5
 _FRESH_VIEW_SECONDS = 5.0
 _TYPICAL_SHARPNESS = 8.0
-
-
-def is_whole(boxes: Floats) -> NDArray[np.bool_]:
-    return np.asarray(((boxes > EDGE) & (boxes < 1 - EDGE)).all(1))
 
 
 def promise(boxes: Floats, scores: Floats, picture: Planes) -> Floats:

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dave_models.arrays import Floats
-from dave_models.boxes import sizes
 
 _POSITION, _VELOCITY, _POSITION_VARIANCE, _COVARIANCE, _VELOCITY_VARIANCE = range(5)
 _MEASUREMENT_NOISE = np.array([0.04, 0.04, 0.06, 0.06])
@@ -21,14 +20,22 @@ _PERSPECTIVE_NOISE = 0.6
 """The same, as a share of the speed: in perspective, a steady vehicle speeds up as it nears."""
 _FIRST_VELOCITY_NOISE = np.array([5.0, 5.0, 0.7, 0.7])
 _SMALLEST = 0.002
+# On arrays this small, one product costs a fifth of slicing and joining.
+_TO_CENTRE_AND_SIZE: Floats = np.kron([[0.5, -1], [0.5, 1]], np.eye(2))
+_TO_CORNERS: Floats = np.kron([[1, 1], [-0.5, 0.5]], np.eye(2))
+_TO_SIZES: Floats = np.kron([[0, 0], [1, 1]], np.eye(2))
 
 
 def _measured(boxes: Floats) -> Floats:
-    return np.concatenate([(boxes[:, :2] + boxes[:, 2:]) / 2, sizes(boxes)], axis=1)
+    return boxes @ _TO_CENTRE_AND_SIZE
+
+
+def _corners(state: Floats) -> Floats:
+    return state @ _TO_CORNERS
 
 
 def _scale(state: Floats) -> Floats:
-    return state[:, [2, 3, 2, 3]]
+    return state @ _TO_SIZES
 
 
 class Motion:
@@ -37,8 +44,7 @@ class Motion:
 
     @property
     def boxes(self) -> Floats:
-        centre, half = self._state[_POSITION, :, :2], self._state[_POSITION, :, 2:] / 2
-        return np.concatenate([centre - half, centre + half], axis=1)
+        return _corners(self._state[_POSITION])
 
     @property
     def velocities(self) -> Floats:
@@ -62,10 +68,12 @@ class Motion:
     def keep(self, rows: NDArray[Any]) -> None:
         self._state = self._state[:, rows]
 
-    def coast(self, rows: NDArray[Any], standing: NDArray[Any]) -> None:
-        """Unseen boxes keep their size, and those of standing vehicles their place: any velocity there is jitter."""
+    def coast(self, rows: NDArray[Any]) -> None:
+        """Unseen boxes keep their size."""
         self._state[_VELOCITY, rows, 2:] = 0
-        self._state[_VELOCITY, rows & standing] = 0
+
+    def halt(self, rows: NDArray[Any], boxes: Floats) -> None:
+        self._state[_POSITION, rows], self._state[_VELOCITY, rows] = _measured(boxes), 0
 
     def predict(self, seconds: float) -> None:
         position, velocity, position_variance, covariance, velocity_variance = self._state
@@ -76,7 +84,8 @@ class Motion:
         covariance += seconds * (velocity_variance + seconds * noise / 2)
         velocity_variance += seconds * noise
 
-    def correct(self, rows: NDArray[Any], boxes: Floats) -> None:
+    def correct(self, rows: NDArray[Any], boxes: Floats) -> Floats:
+        """Returns the filtered boxes."""
         position, velocity, position_variance, covariance, velocity_variance = state = self._state[:, rows]
         spread = position_variance + (_MEASUREMENT_NOISE * _scale(position)) ** 2
         surprise, gain, velocity_gain = _measured(boxes) - position, position_variance / spread, covariance / spread
@@ -86,3 +95,4 @@ class Motion:
         position_variance *= 1 - gain
         covariance *= 1 - gain
         self._state[:, rows] = state
+        return _corners(position)

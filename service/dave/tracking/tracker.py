@@ -7,7 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
+from dave.tracking.border import EDGE, is_whole
+from dave.tracking.course import TRAIL_POINTS, TRAIL_STEP_SECONDS, Course, centres
 from dave.tracking.motion import Motion
+from dave.tracking.towing import hitched, pulling
 from dave_models.arrays import Floats
 from dave_models.boxes import Detections, areas, intersections, iou, sizes
 
@@ -15,20 +18,25 @@ START_SCORE = 0.5
 """A box this sure may start a track: on training pictures, about half of such boxes are vehicles."""
 _CLEAR_SCORE = 0.4
 """A fainter box can only carry on a track that it fits closely."""
-EDGE = 0.008
-"""A box this near to the picture's border is taken to be cut by it."""
 
-_MIN_IOU, _MIN_FAINT_IOU = 0.2, 0.4
+_MIN_IOU, _MIN_FAINT_IOU, _MIN_UNAIDED_IOU = 0.2, 0.4, 0.5
+"""The last is for a track that stands or has been missed: what only overlaps it is passing by."""
 _GATE = 11.0
-"""Squared Mahalanobis distance within which 97% of true matches fall, at four degrees of freedom."""
+"""A sum of four squared errors within which 97% of true matches fall."""
 _MAX_JUMP, _MAX_FIRST_JUMP, _TOP_SPEED = 1.0, 2.5, 15.0
 """Box sizes between a prediction and a match that does not overlap it. A track's first step, when its speed is
 not known, may be longer, up to this many box sizes a second."""
-_RESIZE = 0.5
-"""The most that the logarithm of a box's width or height may change while it is not followed."""
+_RESIZE = 1.65
+"""The most that a box's width or height may grow or shrink while it is not followed."""
+_SEARCH_SIZES, _SEARCH_SPEEDS = 3.0, 5.0
+"""Ample bounds on how far off a lost vehicle may come out, which only save fitting its course."""
 _CONFIRM_HITS, _CONFIRM_SECONDS = 3, 0.19
-_TENTATIVE_SECONDS, _LEAVING_SECONDS, _HIDDEN_SECONDS, _PARKED_SECONDS = 0.25, 0.3, 2.5, 60.0
+_TENTATIVE_SECONDS, _LEAVING_SECONDS, _HIDDEN_SECONDS, _PARKED_SECONDS = 0.25, 0.3, 4.0, 60.0
+_COVERED_SECONDS = 120.0
+"""A standing vehicle behind another is waited for through a cycle of the lights, or longer if it had stood long."""
 _STANDING_SECONDS, _STANDING_RADIUS = 1.5, 0.25
+_SWELLING = 1.35
+"""A box that is suddenly this much larger than a standing vehicle's holds a passing one too."""
 _PART, _MAIN_PART = 0.7, 0.25
 """A box that lies this far inside another is a part of it, such as a truck's cab, and neither starts a second track
 beside the other. One that fills less than `_MAIN_PART` of a new box may be a car in front of a bus."""
@@ -38,13 +46,18 @@ _TRACK = np.dtype(
         ("id", "i8"),
         ("born", "f8"),
         ("seen", "f8"),
+        ("missed", "f8"),  # Seconds since then in which its place was in plain view.
         ("hits", "i8"),
         ("confirmed", "?"),
         ("box", "f8", 4),
         ("score", "f8"),
-        ("resting_at", "f8", 2),
+        ("rest", "f8", 4),  # The box that it has not left since `resting_since`.
         ("resting_since", "f8"),
-    ]
+        ("tractor", "i8"),  # The id of the track that seems to pull it, or -1.
+        ("apart", "f8"),  # Seconds for which the two have not looked hitched.
+        ("trail", "f8", (TRAIL_POINTS, 5)),
+    ],
+    align=True,
 )
 IDS_PER_FRAME = 10_000
 
@@ -62,112 +75,207 @@ class Tracks:
 
 
 def _assign(affinity: Floats) -> tuple[NDArray[Any], NDArray[Any]]:
-    rows, columns = linear_sum_assignment(np.where(affinity > 0, affinity, 0), maximize=True)
+    rows, columns = linear_sum_assignment(np.minimum(-affinity, 0))
     good = affinity[rows, columns] > 0
     return rows[good], columns[good]
+
+
+def _alike(sides: Floats, others: Floats) -> NDArray[np.bool_]:
+    ratio = others / sides
+    return np.asarray(((ratio < _RESIZE) & (ratio > 1 / _RESIZE)).all(-1))
 
 
 class Tracker:
     def __init__(self) -> None:
         self._tracks: NDArray[Any] = np.zeros(0, _TRACK)
         self._motion = Motion()
-        self._time: float | None = None
+        self._time = self._reviewed = -np.inf
+        self._elapsed = self._period = np.inf
+        """Since the last frame, and between frames where none is dropped."""
 
     def update(self, found: Detections, frame_number: int, time: float) -> Tracks:
-        elapsed, self._time = 0 if self._time is None else time - self._time, time
-        self._motion.predict(elapsed)
+        elapsed = time - self._time
+        self._time, self._elapsed, self._period = time, elapsed, min(elapsed, self._elapsed)
+        if len(self._tracks):
+            self._motion.predict(elapsed)
+        review = time - self._reviewed > 0.9 * TRAIL_STEP_SECONDS  # What changes slowly is not done for every frame.
         # First, or after a gap in the video a track would pass to whichever vehicle now stands in its way.
-        ended = self._retire(time, elapsed)
-        match = self._match(found, time, elapsed)
-        self._follow(match, found, time)
-        free = found.scores >= START_SCORE
-        free[match[match >= 0]] = False
-        if free.any():
-            self._start(found[free], frame_number, time)
-        seen = self._tracks[self._tracks["seen"] == time]
-        return Tracks(seen["id"], seen["box"], seen["score"], seen["confirmed"], ended)
-
-    def _standing(self) -> NDArray[np.bool_]:
-        standing: NDArray[np.bool_] = self._tracks["seen"] - self._tracks["resting_since"] > _STANDING_SECONDS
-        return standing
-
-    def _retire(self, time: float, elapsed: float) -> dict[int, bool]:
-        tracks, unseen = self._tracks, time - self._tracks["seen"]
-        if unseen.max(initial=0) <= _TENTATIVE_SECONDS:
-            return {}
-        velocity, standing, predicted = self._motion.velocities, self._standing(), self._motion.boxes
-        outward = ((tracks["box"][:, :2] < EDGE) & (velocity < 0)) | (
-            (tracks["box"][:, 2:] > 1 - EDGE) & (velocity > 0)
-        )
-        leaving = ~standing & (outward.any(1) | (areas(predicted.clip(0, 1)) < 0.4 * areas(predicted)))
-        # The longer a vehicle has stood, the likelier that it is still there behind whatever hides it.
-        parked = np.clip(2 * (tracks["seen"] - tracks["resting_since"]), _HIDDEN_SECONDS, _PARKED_SECONDS)
-        patience = np.where(leaving, _LEAVING_SECONDS, np.where(standing, parked, _HIDDEN_SECONDS))
-        patience[~tracks["confirmed"]] = _TENTATIVE_SECONDS
-        # At low frame rates the wait for the next frame must not count as having been missed.
-        over = unseen > np.maximum(patience, min(1.5 * elapsed, _HIDDEN_SECONDS))
-        ended = dict(zip(tracks["id"][over].tolist(), leaving[over].tolist(), strict=True))
-        self._tracks = tracks[~over]
-        self._motion.keep(~over)
-        return ended
-
-    def _match(self, found: Detections, time: float, elapsed: float) -> NDArray[Any]:
-        """For each track the row of its box in `found`, or -1."""
-        tracks, match = self._tracks, np.full(len(self._tracks), -1)
-        if not (len(tracks) and len(found)):
-            return match
-        predicted = self._motion.boxes.clip(0, 1)
-        overlap, sure = iou(predicted, found.boxes), found.scores >= _CLEAR_SCORE
-        fresh, standing = tracks["seen"] > time - elapsed - _TENTATIVE_SECONDS, self._standing()
-        allowed = overlap > np.where(sure, _MIN_IOU, _MIN_FAINT_IOU)
-        # A standing vehicle does not jump, so what only overlaps it is passing by. A faint box revives only those.
-        allowed &= ~standing[:, None] | (overlap > 0.5)
-        allowed &= (fresh | standing)[:, None] | sure
-        # A lost track has coasted on a guess, and must not take over a vehicle of another size.
-        alike = np.abs(np.log(sizes(found.boxes) / sizes(tracks["box"])[:, None])).max(2) < _RESIZE
-        allowed &= fresh[:, None] | alike
-        seniority = np.where(tracks["confirmed"], np.where(fresh, 1.0, 0.75), 0.6)
-        rows, columns = _assign(overlap * allowed * seniority[:, None] * np.sqrt(found.scores))
-        match[rows] = columns
-
-        # What is left may have moved further than its own size: at a low frame rate, or while hidden.
+        ended = self._retire(time - self._reviewed) if review else {}
+        rows, columns = self._match(found)
+        self._follow(rows, found[columns])
+        if review:
+            self._remember(rows)
+            self._reviewed = time
+        ended |= self._confirm()
         free = found.scores >= START_SCORE
         free[columns] = False
-        rows, columns = np.flatnonzero((match < 0) & ~standing), np.flatnonzero(free)
-        if len(rows) and len(columns):
-            boxes, extent = found.boxes[columns], sizes(tracks["box"][rows])[:, None]
-            jump = np.abs(boxes[:, :2] + boxes[:, 2:] - (predicted[rows, :2] + predicted[rows, 2:])[:, None]) / 2
-            first_reach = np.minimum(_TOP_SPEED * (time - tracks["seen"][rows]), _MAX_FIRST_JUMP)
-            reach = np.where(tracks["seen"][rows] == tracks["born"][rows], first_reach, _MAX_JUMP)[:, None, None]
-            near = (jump < reach * extent).all(2) & alike[np.ix_(rows, columns)]
-            closest = _assign((_GATE - self._motion.distances(rows, boxes)) * near)
-            match[rows[closest[0]]] = columns[closest[1]]
-        return match
+        if free.any():
+            self._start(found[free], frame_number)
+        tracks = self._tracks
+        seen = tracks["seen"] == time
+        return Tracks(tracks["id"][seen], tracks["box"][seen], tracks["score"][seen], tracks["confirmed"][seen], ended)
 
-    def _follow(self, match: NDArray[Any], found: Detections, time: float) -> None:
-        tracks, rows = self._tracks, np.flatnonzero(match >= 0)
-        self._motion.coast(match < 0, self._standing())
-        self._motion.correct(rows, found.boxes[match[rows]])
-        boxes, scores = self._motion.boxes[rows].clip(0, 1), found.scores[match[rows]]
-        boxes = np.where((sizes(boxes) > 0).all(1, keepdims=True), boxes, found.boxes[match[rows]])
-        tracks["box"][rows], tracks["score"][rows], tracks["seen"][rows] = boxes, scores, time
-        tracks["hits"][rows] += scores >= START_SCORE
-        tracks["confirmed"] |= (tracks["hits"] >= _CONFIRM_HITS) & (tracks["seen"] - tracks["born"] >= _CONFIRM_SECONDS)
-        centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-        moved = (np.abs(centres - tracks["resting_at"][rows]) > _STANDING_RADIUS * sizes(boxes)).any(1)
-        tracks["resting_at"][rows[moved]], tracks["resting_since"][rows[moved]] = centres[moved], time
+    def _stood(self) -> Floats:
+        seconds: Floats = self._tracks["seen"] - self._tracks["resting_since"]
+        return seconds
 
-    def _start(self, found: Detections, frame_number: int, time: float) -> None:
-        taken = np.concatenate([self._tracks["box"][self._tracks["seen"] == time], found.boxes])
+    def _keep(self, rows: NDArray[np.bool_]) -> None:
+        self._tracks = self._tracks[rows]
+        self._motion.keep(rows)
+
+    def _retire(self, seconds: float) -> dict[int, bool]:
+        tracks, unseen = self._tracks, self._time - self._tracks["seen"]
+        # At low frame rates the wait for the next frame must not count as having been missed.
+        late = unseen > max(_TENTATIVE_SECONDS, min(1.5 * self._period, _HIDDEN_SECONDS))
+        if not late.any():
+            return {}
+        rows = np.flatnonzero(late)
+        box, unseen, stood = tracks["box"][rows], unseen[rows], self._stood()[rows]
+        velocity, predicted = self._motion.velocities[rows], self._motion.boxes[rows]
+        standing = stood > _STANDING_SECONDS
+        speed = np.abs(velocity) / sizes(box)
+        # Jitter must not take a vehicle out of the picture that is driving along its border.
+        outward = np.where(velocity < 0, box[:, :2] < EDGE, box[:, 2:] > 1 - EDGE) & (speed > 0.3 * speed[:, ::-1])
+        leaving = ~standing & (outward.any(1) | (areas(predicted.clip(0, 1)) < 0.4 * areas(predicted)))
+        over = ~tracks["confirmed"][rows] | (unseen > np.where(leaving, _LEAVING_SECONDS, _HIDDEN_SECONDS))
+        if standing.any():
+            in_view = tracks["box"][~late]
+            covered = intersections(predicted, in_view).sum(1) > 0.5 * areas(predicted)
+            tracks["missed"][rows] += seconds * ~covered
+            # The longer a vehicle has stood, the likelier that it is still there behind whatever hides it.
+            waited_for = tracks["missed"][rows] <= np.minimum(2 * stood, _PARKED_SECONDS)
+            over &= ~(standing & tracks["confirmed"][rows] & waited_for & (unseen < 2 * stood + _COVERED_SECONDS))
+        if not over.any():
+            return {}
+        ended = dict(zip(tracks["id"][rows[over]].tolist(), leaving[over].tolist(), strict=True))
+        late[rows] = over
+        self._keep(~late)
+        return ended
+
+    def _match(self, found: Detections) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Rows of tracks, and the row of each one's box in `found`."""
+        tracks, unseen = self._tracks, self._time - self._tracks["seen"]
+        predicted = self._motion.boxes.clip(0, 1)
+        fresh, standing = unseen < self._period + _TENTATIVE_SECONDS, self._stood() > _STANDING_SECONDS
+        # Few pairs overlap at all, so the rest is worked out for those alone.
+        overlaps = iou(predicted, found.boxes)
+        rows, columns = np.nonzero(overlaps > _MIN_IOU)
+        overlap, scores, sides = overlaps[rows, columns], found.scores[columns], sizes(found.boxes)[columns]
+        sure, is_fresh, stands = scores >= _CLEAR_SCORE, fresh[rows], standing[rows]
+        allowed = overlap > np.where(is_fresh & ~stands, np.where(sure, _MIN_IOU, _MIN_FAINT_IOU), _MIN_UNAIDED_IOU)
+        allowed &= np.where(stands, (sides < _SWELLING * sizes(tracks["rest"])[rows]).all(1), is_fresh | sure)
+        if len(guessed := (~is_fresh & ~stands).nonzero()[0]):
+            # A track that has coasted clear of its last box is a guess, and waits for `_confirm` to see a direction.
+            last = tracks["box"][rows[guessed]]
+            allowed[guessed] &= (np.abs(centres(predicted[rows[guessed]]) - centres(last)) < sizes(last)).all(1)
+        seniority = np.where(tracks["confirmed"], np.where(unseen <= self._elapsed, 1.0, 0.75), 0.6)
+        affinity = np.zeros_like(overlaps)
+        affinity[rows, columns] = overlap * allowed * seniority[rows] * np.sqrt(scores)
+        rows, columns = _assign(affinity)
+
+        # What is left may have moved further than its own size, at a low frame rate.
+        free, waiting = found.scores >= START_SCORE, fresh & ~standing
+        free[columns] = waiting[rows] = False
+        if not (free.any() and waiting.any()):
+            return rows, columns
+        others, choices = np.flatnonzero(waiting), np.flatnonzero(free)
+        boxes, extent = found.boxes[choices], sizes(tracks["box"][others])[:, None]
+        jump = np.abs(centres(boxes) - centres(predicted[others])[:, None])
+        first_reach = np.minimum(_TOP_SPEED * unseen[others], _MAX_FIRST_JUMP)
+        reach = np.where(tracks["seen"][others] == tracks["born"][others], first_reach, _MAX_JUMP)[:, None, None]
+        near = (jump < reach * extent).all(2) & _alike(extent, sizes(boxes))
+        closest = _assign((_GATE - self._motion.distances(others, boxes)) * near)
+        return np.concatenate([rows, others[closest[0]]]), np.concatenate([columns, choices[closest[1]]])
+
+    def _follow(self, rows: NDArray[Any], found: Detections) -> None:
+        tracks, boxes = self._tracks, self._motion.correct(rows, found.boxes).clip(0, 1)
+        if (empty := sizes(boxes) <= 0).any():
+            boxes = np.where(empty.any(1, keepdims=True), found.boxes, boxes)
+        tracks["box"][rows], tracks["score"][rows] = boxes, found.scores
+        tracks["seen"][rows], tracks["missed"][rows] = self._time, 0
+        tracks["hits"][rows] += found.scores >= START_SCORE
+        if len(rows) < len(tracks):
+            unseen = tracks["seen"] < self._time
+            self._motion.coast(unseen)
+            if (parked := unseen & (self._stood() > _STANDING_SECONDS)).any():
+                self._motion.halt(parked, tracks["rest"][parked])
+
+    def _remember(self, rows: NDArray[Any]) -> None:
+        tracks = self._tracks
+        boxes, rest, trails = tracks["box"][rows], tracks["rest"][rows], tracks["trail"]
+        trails[rows, :-1] = trails[rows, 1:]
+        trails[rows, -1, 0], trails[rows, -1, 1:] = self._time, boxes
+        # A box that shrinks on one side only has not moved: something is passing in front.
+        slack = _STANDING_RADIUS * sizes(rest)
+        moved = (np.maximum(rest[:, :2] - boxes[:, :2], boxes[:, 2:] - rest[:, 2:]) > slack).any(1)
+        moved |= (sizes(rest) - sizes(boxes) > slack).all(1)
+        tracks["rest"][rows[moved]], tracks["resting_since"][rows[moved]] = boxes[moved], self._time
+
+    def _confirm(self) -> dict[int, bool]:
+        """A new track that lies on a lost one's course is that vehicle again, and ends in its favour."""
+        tracks, time = self._tracks, self._time
+        ripe = (tracks["hits"] >= _CONFIRM_HITS) & (tracks["seen"] - tracks["born"] >= _CONFIRM_SECONDS)
+        if not len(new := (ripe & ~tracks["confirmed"]).nonzero()[0]):
+            return {}
+        new = new[[not self._is_towed(row, ripe) for row in new]]
+        tracks["confirmed"][new] = True
+        lost = np.flatnonzero(tracks["confirmed"] & (tracks["seen"] < time))
+        lost, new = self._reunite(lost, new)
+        ended = dict.fromkeys(tracks["id"][new].tolist(), False)
+        if ended:
+            tracks["id"][new], tracks["born"][new] = tracks["id"][lost], tracks["born"][lost]
+            self._keep(~np.isin(np.arange(len(tracks)), lost))
+        return ended
+
+    def _is_towed(self, row: int, ripe: NDArray[np.bool_]) -> bool:
+        """A trailer stays unconfirmed. If the two are ever seen apart, it is a vehicle after all, with all its path."""
+        tracks, track = self._tracks, self._tracks[row]
+        others = (ripe & (tracks["seen"] == self._time) & (tracks["id"] != track["id"])).nonzero()[0]
+        boxes, ids = tracks["box"][others], tracks["id"][others]
+        if track["tractor"] < 0:
+            track["tractor"] = ids[pulling(track["box"], boxes, self._motion.velocities[others])].max(initial=-1)
+            return bool(track["tractor"] >= 0)
+        tractor = boxes[ids == track["tractor"]]
+        if len(tractor := tractor[is_whole(tractor)]) and track["seen"] == self._time:
+            track["apart"] = 0 if hitched(track["box"], tractor)[0] else track["apart"] + min(self._elapsed, 0.1)
+        return bool(track["apart"] < _TENTATIVE_SECONDS)
+
+    def _reunite(self, lost: NDArray[Any], new: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        tracks, velocities = self._tracks, self._motion.velocities
+        boxes, seen = tracks["box"], tracks["seen"][lost, None]
+        reach = _SEARCH_SIZES * sizes(boxes[lost]) + _SEARCH_SPEEDS * np.abs(velocities[lost]) * (self._time - seen)
+        near = (np.abs(centres(boxes[new]) - centres(boxes[lost])[:, None]) < reach[:, None]).all(2)
+        fit = np.zeros(near.shape)
+        # Two tracks that were seen at the same time are two vehicles.
+        for row, column in np.argwhere(near & (tracks["born"][new] > seen)):
+            course = _course(tracks[lost[row]], self._time)
+            fit[row, column] = _GATE - course.misfit(self._time, boxes[new[column]], velocities[new[column]])
+        rows, columns = _assign(fit)
+        return lost[rows], new[columns]
+
+    def _start(self, found: Detections, frame_number: int) -> None:
+        tracks, time = self._tracks, self._time
+        taken = np.concatenate([tracks["box"][tracks["seen"] == time], found.boxes])
         shared, area = intersections(found.boxes, taken), areas(found.boxes)[:, None]
         # Among the new boxes only a surer one counts, so that of two parts one survives.
         senior = np.arange(len(taken)) < np.arange(len(taken) - len(found), len(taken))[:, None]
-        is_part, is_whole = shared > _PART * area, (shared > _PART * areas(taken)) & (shared > _MAIN_PART * area)
-        found = found[np.flatnonzero(~((is_part | is_whole) & senior).any(1))]
+        is_part, has_part = shared > _PART * area, (shared > _PART * areas(taken)) & (shared > _MAIN_PART * area)
+        # What shows of a standing vehicle from behind a passing one is nothing new either.
+        peeps = intersections(found.boxes, tracks["rest"][self._stood() > _STANDING_SECONDS]) > _PART * area
+        found = found[np.flatnonzero(~((is_part | has_part) & senior).any(1) & ~peeps.any(1))]
+        if not len(found):
+            return
         new = np.zeros(len(found), _TRACK)
         new["id"] = frame_number * IDS_PER_FRAME + np.arange(len(found))
         new["born"] = new["seen"] = new["resting_since"] = time
-        new["hits"], new["box"], new["score"] = 1, found.boxes, found.scores
-        new["resting_at"] = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
-        self._tracks = np.concatenate([self._tracks, new])
+        new["hits"], new["box"], new["rest"], new["score"] = 1, found.boxes, found.boxes, found.scores
+        new["tractor"], new["trail"][:, :, 0] = -1, -np.inf
+        new["trail"][:, -1, 0], new["trail"][:, -1, 1:] = time, found.boxes
+        self._tracks = np.concatenate([tracks, new])
         self._motion.add(found.boxes)
+
+
+def _course(track: np.void, now: float) -> Course:
+    if track["seen"] - track["resting_since"] > _STANDING_SECONDS:
+        return Course(now, centres(track["rest"]), sizes(track["rest"]), np.zeros(2), 0)
+    return Course.of(track["trail"])

@@ -38,6 +38,18 @@ class FileSource:
     def interrupt(self) -> None:
         """A file never waits, so its reader can simply stop."""
 
+    def seek(self, seconds: float) -> bool:
+        """Make the next iteration begin at the keyframe at or before this offset, and count its frames from there.
+
+        False where the file cannot seek, such as raw H.264 or a server that takes no range requests.
+        """
+        stream = self._decoder.stream
+        try:
+            self._container.seek((stream.start_time or 0) + round(seconds / (stream.time_base or 1)), stream=stream)
+        except av.FFmpegError:
+            return False
+        return True
+
     def __iter__(self) -> Iterator[Frame]:
         clock, number, offset = FileClock(self.recording.fps), 0, 0.0
         for packet in self._packets():
