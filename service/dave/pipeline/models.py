@@ -22,6 +22,11 @@ class Models:
     def detector(self) -> Detector:
         return load_detector(self.fvpn, device=self.device, threads=self.threads)
 
+    def use_fvpn(self, checkpoint: Checkpoint) -> None:
+        """From the next frame on. If it cannot be loaded, the old one stays."""
+        self.detector = load_detector(checkpoint, device=self.device, threads=self.threads)
+        self.fvpn = checkpoint
+
     @cached_property
     def classifier(self) -> Classifier:
         return load_classifier(self.aln, device=self.device, threads=self.threads)

@@ -25,10 +25,18 @@ def _within(polygon: Polygon, boxes: Floats) -> NDArray[np.bool_]:
     )
 
 
-def search(detector: Detector, picture: Planes, scope: Scope) -> Detections:
+def wanted_scale(min_vehicle_px: float) -> float:
+    return _RELIABLE_PX / min_vehicle_px
+
+
+def first_scale(detector: Detector, picture: Planes, min_vehicle_px: float | None) -> float:
+    """Of the pyramid's first level. Enlarging beyond what the camera resolves would cost much and show nothing."""
     scale = detector.scale_for(picture)
-    if scope.min_vehicle_px:  # Enlarging beyond what the camera resolves would cost much and show nothing.
-        scale = min(_RELIABLE_PX / scope.min_vehicle_px, max(scale, 1))
+    return min(wanted_scale(min_vehicle_px), max(scale, 1)) if min_vehicle_px else scale
+
+
+def search(detector: Detector, picture: Planes, scope: Scope) -> Detections:
+    scale = first_scale(detector, picture, scope.min_vehicle_px)
     if scope.region:
         area = (np.concatenate([np.min(scope.region, 0), np.max(scope.region, 0)]) + _MARGINS).clip(0, 1)
         found = detector.detect(picture.cropped(area), scale=scale)
