@@ -12,6 +12,7 @@ from dave.cli.terminal import notice
 from dave.client.remote import PAGE
 
 Values = Annotated[list[str] | None, typer.Option(help="Repeatable, or with commas.")]
+Names = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Repeatable.")]
 Moment = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601; UTC unless it names a zone.")]
 
 
@@ -23,6 +24,9 @@ def events(
     vehicle_type: Annotated[list[str] | None, typer.Option("--type", help="Repeatable, or with commas.")] = None,
     category: Values = None,
     pose: Values = None,
+    line: Names = None,
+    zone: Names = None,
+    direction: Annotated[list[str] | None, typer.Option(help="forward, backward or a direction's name.")] = None,
     label: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A camera's label.")] = None,
     since: Moment = None,
     until: Moment = None,
@@ -35,7 +39,8 @@ def events(
     """Print a running service's events as JSON lines, oldest first."""
     remote = Remote(server, data_dir, config)
     filters = {"camera": camera, "kind": kind, "color": color, "type": vehicle_type, "category": category}
-    given = {**filters, "pose": pose, "label": label, "since": since, "until": until, "after": after}
+    filters |= {"pose": pose, "line": line, "zone": zone, "direction": direction}
+    given = {**filters, "label": label, "since": since, "until": until, "after": after}
     wanted = {name: value for name, value in given.items() if value is not None}
     found = remote.follow(wanted, notice) if follow else remote.items("/v1/events", wanted, min(limit or PAGE, PAGE))
     for event in islice(found, limit):

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from dave.client.remote import Remote
 from dave.schema.camera import CameraView
+from dave.schema.counts import Counts
 from dave.schema.event import Event, Kind, VehicleDetail
 
 Values = str | Sequence[str] | None
@@ -26,6 +27,9 @@ class Filters(TypedDict, total=False):
     color: Values
     type: Values
     category: Values
+    line: Values
+    zone: Values
+    direction: Values
     label: Values
     since: datetime | str | None
     until: datetime | str | None
@@ -88,6 +92,11 @@ class Client:
     def crop(self, vehicle_id: str, number: int = 0) -> bytes:
         """A JPEG."""
         return self._remote.send("GET", f"/v1/vehicles/{quote(vehicle_id, safe='')}/crops/{number}").content
+
+    def counts(self, **query: object) -> Counts:
+        """A report, with the parameters of GET /v1/counts."""
+        report: Counts = self._remote.request("GET", "/v1/counts", params=_query(query))
+        return report
 
     def events(self, **filters: Unpack[Filters]) -> Iterator[Event]:
         """The stored events, oldest first."""

@@ -1,8 +1,11 @@
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
+from tests.rig.service import dave as command
 
 import dave
+from dave.client.typed import Filters
+from dave.schema.filters import EventFilter
 
 
 @pytest.fixture
@@ -21,6 +24,15 @@ def test_filters_take_python_values(service, client):
     assert first.seq == expected[0]["seq"] > 1
     assert client.vehicle(first.vehicle.id).path
     assert client.crop(first.vehicle.id).startswith(b"\xff\xd8")
+
+
+def test_it_has_every_filter_and_its_counts_agree_with_its_events(service, client):
+    assert Filters.__annotations__.keys() == EventFilter.model_fields.keys()
+    wanted = {"camera": "road", "line": "across", "direction": "forward"}
+    crossings = list(client.events(**wanted))
+    assert client.counts(**wanted, interval="all")["total"]["count"] == len(crossings) > 0
+    flags = [f"--{name}={value}" for name, value in wanted.items()]
+    assert len(command("events", *flags, "--data-dir", service.data_dir).stdout.splitlines()) == len(crossings)
 
 
 def test_cameras_are_registered_changed_and_removed(client):
