@@ -15,7 +15,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from dave.api import cameras, counts, history, monitoring, pictures, sockets, webhooks
+from dave.api import adaptation, cameras, counts, history, jobs, monitoring, pictures, sockets, webhooks
 from dave.api.access import socket_viewer, viewer
 from dave.api.bell import Bell
 from dave.api.service import Service
@@ -27,6 +27,7 @@ from dave.schema.settings import Role, Settings
 from dave.store.cameras import Cameras
 from dave.store.database import Database, StoreError
 from dave.store.history import History
+from dave.store.jobs import BusyError
 from dave.store.runs import Runs
 
 MAX_BODY_BYTES = 32 * 2**20
@@ -59,6 +60,10 @@ async def _unavailable(_request: Request, error: Exception) -> JSONResponse:
     return JSONResponse({"detail": f"not working: {'the database' if isinstance(error, StoreError) else 'Redis'}"}, 503)
 
 
+async def _busy(_request: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 409)
+
+
 def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
@@ -76,11 +81,16 @@ def create_app(service: Service) -> FastAPI:
         redoc_url=None,
         max_body_size=MAX_BODY_BYTES,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
-        exception_handlers={RequestValidationError: _invalid, BusError: _unavailable, StoreError: _unavailable},
+        exception_handlers={
+            RequestValidationError: _invalid,
+            BusError: _unavailable,
+            StoreError: _unavailable,
+            BusyError: _busy,
+        },
     )
     app.state.service = service
-    for router in (cameras.router, counts.router, history.router, pictures.router, webhooks.router):
-        app.include_router(router, dependencies=[Depends(viewer)])
+    for routes in (cameras, counts, history, pictures, webhooks, adaptation, jobs):
+        app.include_router(routes.router, dependencies=[Depends(viewer)])
     app.include_router(sockets.router, dependencies=[Depends(socket_viewer)])
     app.include_router(monitoring.router)
     app.mount("/static", StaticFiles(packages=[("fastapi_offline", "static")]))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import get_args
 
 from fastapi import APIRouter, Depends, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
@@ -12,8 +13,10 @@ from dave.api import webhooks
 from dave.api.access import viewer
 from dave.api.cameras import view_of
 from dave.api.service import Served, Service
+from dave.schema.job import JobState
 from dave.schema.report import STALE_SECONDS, WORKERS, Report
 from dave.schema.webhook import WebhookView
+from dave.store.jobs import Jobs
 
 router = APIRouter(tags=["monitoring"])
 
@@ -64,6 +67,8 @@ class _Collector:
         yield GaugeMetricFamily(
             "dave_event_subscribers", "Clients of the event WebSocket.", self.service.bell.followers
         )
+        jobs = dict.fromkeys(get_args(JobState), 0) | Jobs(self.service.database).counts()
+        yield _family("dave_jobs", "Jobs in each state.", "state", jobs)
         yield from _webhook_metrics(webhooks.views(self.service, "viewer"))
 
 

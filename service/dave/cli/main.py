@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from dave.cli import annotate, cameras, evaluate, events, pictures, report, serve, train
+from dave.cli import adapt, annotate, cameras, evaluate, events, pictures, report, serve, train
 from dave_models.errors import DaveError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app.command()(annotate.annotate)
 app.command()(pictures.detect)
 app.command()(pictures.classify)
 app.command()(events.events)
+app.command()(adapt.adapt)
 app.add_typer(cameras.app, name="cameras")
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from dave.schema.camera import Status
 
-WORKERS = ("ingest", "aln", "recorder", "notifier")
+WORKERS = ("ingest", "aln", "recorder", "notifier", "jobs")
 STALE_SECONDS = 15
 """A worker that has posted nothing for this long is not working."""
 

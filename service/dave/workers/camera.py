@@ -22,6 +22,7 @@ from dave.video.source import open_source
 from dave.workers.health import CameraHealth
 from dave.workers.process import Stop
 from dave.workers.watchers import Watchers
+from dave.workers.weights import CameraWeights
 from dave_models.pictures import encode_jpeg
 
 MAX_BACKLOG = 5000
@@ -50,6 +51,7 @@ class CameraWorker:
         self._cameras, self._runs = Cameras(database), Runs(database)
         self._id = stored.camera.id
         self._health, self._watchers = CameraHealth(bus, self._id, stored.generation), Watchers(bus, self._id)
+        self._weights = CameraWeights(models, database, stored.camera)
         self._outage_announced = False
         self._backlog, self._polled_at = 0, 0.0
 
@@ -57,8 +59,9 @@ class CameraWorker:
         if after_crash:
             self._health.failed("its process stopped unexpectedly, and has been started again")
         delay = _FIRST_RETRY_SECONDS
-        _ = self._models.detector  # Loaded before connecting, so that the first frames do not wait for it.
         while True:
+            self._weights.refresh()  # A file keeps these to its end, so that reading it again gives the same entries.
+            _ = self._models.detector  # Loaded before connecting, so that the first frames do not wait for it.
             self._health.beat()
             began = time.monotonic()
             try:
@@ -130,6 +133,7 @@ class CameraWorker:
             if time.monotonic() - checked_at > 1:
                 checked_at, self._stored = time.monotonic(), self._refreshed()
                 spotter.scope = self._stored.camera.scope
+                self._weights.refresh()
                 # The recorder gives up on a run whose process was held up for long.
                 if self._runs.is_closed(run.epoch):
                     return

@@ -71,6 +71,11 @@ class Child:
     def alive(self) -> bool:
         return self._process is not None and self._process.is_alive()
 
+    @property
+    def status(self) -> int | None:
+        """Once it has ended: its exit status, or minus the signal that ended it."""
+        return self._process.exitcode if self._process else None
+
     def tend(self) -> None:
         """Start it if it is not running: at once after a steady run, ever more slowly if it keeps dying."""
         now = time.monotonic()

@@ -17,7 +17,7 @@ from dave.pipeline.models import Models
 from dave.schema.report import WORKERS
 from dave.schema.settings import Settings
 from dave.store.database import Database
-from dave.workers import aln, ingest, notifier, recorder
+from dave.workers import aln, ingest, jobs, notifier, recorder
 from dave.workers.process import Child, Stop, stop_all
 from dave.workers.reporter import Reporter
 from dave_models.errors import DaveError
@@ -44,7 +44,10 @@ def supervise(
             child("aln", lambda: aln.run(bus, models, Stop())),
             child("recorder", lambda: recorder.run(bus, database, Stop())),
         ]
-        followers = [child("notifier", lambda: notifier.run(bus, database, Stop()))]
+        followers = [
+            child("notifier", lambda: notifier.run(bus, database, Stop())),
+            child("jobs", lambda: jobs.run(bus, database, models, settings.data_dir / "jobs", Stop())),
+        ]
         api = child("api", partial(run_api, url))
         try:
             _await_redis(bus, servers, stop, folder)
