@@ -11,6 +11,7 @@ from tests.rig.learners import BETTER, futile, improving
 from tests.rig.waiting import wait_for
 
 from dave.pipeline.models import Models
+from dave.pipeline.shots import GATHERING
 from dave.schema.adaptation import AdaptOrder
 from dave.schema.camera import Camera
 from dave.schema.job import UNFINISHED
@@ -177,3 +178,14 @@ def test_a_job_outlasts_restarts_but_not_a_third_crash(site, clip, tmp_path):
         site.jobs.report(job, "stopped", 0.5)
         site.boot()
     assert site.until(job).error == "the service died 3 times while it ran"
+
+
+def test_after_a_restart_a_job_watches_only_for_the_time_that_was_left(site):
+    site.point("demo://0")
+    job = site.order(futile, minutes=60)
+    site.until(job, lambda _job: site.adaptations().shot_count())
+    site.foreman.close()
+    site.jobs.report(job, GATHERING, 0.9997)
+    site.boot()
+    assert site.until(job).state == "done"
+    assert site.adaptations().shot_count() > 1
