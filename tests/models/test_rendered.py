@@ -1,10 +1,12 @@
 from collections import defaultdict
-from itertools import combinations
+from itertools import combinations, product
 
+import cv2
 import numpy as np
 import pytest
 
 from dave_models.rendered.bodies import PAINTS, SHAPES
+from dave_models.rendered.junction import ARMS, JunctionScene
 from dave_models.rendered.scene import RoadScene
 
 STEP_SECONDS = 0.1
@@ -32,8 +34,9 @@ def tracks(frames):
 
 
 @pytest.mark.parametrize("seconds", [-5.0, 0.0, 1.8e9])
-def test_a_moment_depends_only_on_seed_and_time(seconds):
-    fresh, used = (RoadScene(1, width=320, height=180) for _ in range(2))
+@pytest.mark.parametrize("kind", [RoadScene, JunctionScene])
+def test_a_moment_depends_only_on_seed_and_time(kind, seconds):
+    fresh, used = (kind(1, width=320, height=180) for _ in range(2))
     used.render(77.0)[:] = 0
     assert fresh.vehicles(seconds) == used.vehicles(seconds) != []
     assert np.array_equal(fresh.render(seconds), used.render(seconds))
@@ -97,3 +100,20 @@ def test_a_box_holds_the_projected_position_and_the_painted_vehicle(scene):
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_at_the_junction_vehicles_take_every_way_that_they_say_at_their_speed_and_keep_apart():
+    scene, places = JunctionScene(0, width=320, height=180), defaultdict(list)
+    for seconds in np.arange(-6, 44, 0.2):
+        vehicles = scene.vehicles(seconds)
+        assert all(np.hypot(*np.subtract(a.position_m, b.position_m)) > 3.4 for a, b in combinations(vehicles, 2))
+        for vehicle in vehicles:
+            places[vehicle.id, vehicle.speed_kmh].append(vehicle.position_m)
+    outlines, taken = {arm: scene.arm_m(arm).astype(np.float32) for arm in ARMS}, set()
+    for (number, speed_kmh), path in places.items():
+        if 0 <= number < 20:
+            arms = [arm for place in path for arm in ARMS if cv2.pointPolygonTest(outlines[arm], place, False) > 0]
+            assert (arms[0], arms[-1]) == scene.movement(number)
+            assert np.hypot(*np.diff(path, axis=0).T) / 0.2 * 3.6 == pytest.approx(speed_kmh, rel=0.01)
+            taken.add(scene.movement(number))
+    assert taken == set(product(ARMS, ARMS))
