@@ -64,6 +64,7 @@ vehicles = Table(
     Column("epoch", BigInteger),
     Index("vehicles_by_camera", "camera", "seq"),
     Index("vehicles_by_time", "last_seen"),
+    Index("vehicles_in_view", "camera", "last_seen", "first_seen"),
 )
 
 crops = Table(
