@@ -31,9 +31,26 @@ def scores(kind="sedan", color="red", vehicle=0.9):
     return Scores(vehicle=vehicle, attributes={"pose": {"front": 1}, "color": {color: 1}, "type": {kind: 1}})
 
 
+def rectangle(left, top, right, bottom):
+    return [(left, top), (right, top), (right, bottom), (left, bottom)]
+
+
+LINE = {"name": "stop", "points": ((0.2, 0.5), (0.8, 0.5))}
+BAY = {"name": "bay", "points": rectangle(0.3, 0.4, 0.7, 0.7), "max_stop_seconds": 5}
+LEGS = [{"name": "north", "points": rectangle(0, 0, 1, 0.3)}, {"name": "south", "points": rectangle(0, 0.8, 1, 1)}]
+CALIBRATION = {"points": rectangle(0.1, 0.1, 0.9, 0.9), "distances_m": [40, 40]}
+"""Seen from straight above, so that a fifth of the picture in a second is 36 km/h."""
+RULES = {"lines": [LINE], "zones": [BAY], "legs": LEGS, "calibration": CALIBRATION}
+
+
 def box_at(x, y, size=0.1):
     """The box whose bottom centre is there."""
     return np.clip([x - size / 2, y - size, x + size / 2, y], 0, 1)
+
+
+def down(start, x=0.5, seconds=4):
+    """From top to bottom; in four seconds it is over `LINE` after 1.75, at 36 km/h."""
+    return drive((start, x, 0.15), (start + seconds, x, 0.95))
 
 
 def drive(*stops, jitter=0.0):

@@ -112,10 +112,11 @@ def _read(data_dir: Path | None, config: Path | None, wanted: dict[str, Any], ru
     from dave.schema.settings import Settings
 
     query = count_query(**wanted)
-    return count(_database(Settings.load(config, data_dir=data_dir)), query, rules)
+    return count(open_records(Settings.load(config, data_dir=data_dir)), query, rules)
 
 
-def _database(settings: "Settings") -> "Database":
+def open_records(settings: "Settings") -> "Database":
+    """A data folder's database, brought up to date. A service may be running on it."""
     from dave.store.database import Database
 
     if not settings.database.is_file():

@@ -8,7 +8,8 @@ from dave.pipeline.search import search
 from dave.schema.camera import Scope
 from dave.schema.entries import Candidate, EndReason, Entry, ExitReason, RunReport
 from dave.schema.geometry import PathPoint
-from dave.tracking.crops import is_whole, promise
+from dave.tracking.border import is_whole
+from dave.tracking.crops import promise
 from dave.tracking.tracker import IDS_PER_FRAME, Tracker, Tracks
 from dave.video.frames import Frame
 from dave_models.boxes import Detections

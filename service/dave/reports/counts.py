@@ -15,7 +15,7 @@ from dave.schema.intervals import Interval
 from dave.schema.rules import Roster, Rules
 from dave.store.archive import Archive, Site, Span, open_archive
 from dave.store.database import Database
-from dave.store.tallies import Marks, Series, Tallies
+from dave.store.tallies import Series, Tallies
 
 MOST_DAYS = 3660
 MOST_RECOUNTED = 1_000_000
@@ -54,9 +54,8 @@ def _timeline(query: CountQuery, spans: list[Span]) -> Timeline | None:
         raise CountError(f"a report spans {MOST_DAYS} days at most; set since and until")
     check_size(interval.about(last - first))
     edges = interval.edges(first, last, query.clock)
-    return Timeline(
-        [edges[0] if since is None else since, *edges[1:-1], edges[-1] if until is None else last], query.clock
-    )
+    edges[0], edges[-1] = edges[0] if since is None else since, edges[-1] if until is None else last
+    return Timeline(edges, query.clock, with_end=until is None)
 
 
 class _Request:
@@ -108,15 +107,15 @@ class _Request:
     def _sheet(self, timeline: Timeline) -> Sheet:
         tallies = self._tallies(*timeline.edges[[0, -1]].tolist())
         places = self._places(tallies)
-        sheet, kinds = Sheet(self._measure, self._by, timeline), Kinds(self._query, self._by, tallies.looks)
+        kinds = Kinds(self._query, self._by, tallies.looks)
+        sheet = Sheet(self._measure, self._by, timeline, kinds.blank)
         check_size(len(places) * len(timeline))
-        for place, own in places.items():  # One at a time, so that memory holds only that place's marks.
-            parts, elapsed = [], np.zeros(len(sheet.times))
-            for series in own:
-                station = self._stations[series.camera]
-                parts += [sheet.relevant(station.coverage.current(*part)) for part in tallies.read(series)]
-                elapsed += station.elapsed(self._measure, series, sheet.times) / len(own)
-            sheet.add(place, kinds.split(Marks.joined(parts)), elapsed)
+        for place, own in places.items():
+            elapsed = [self._stations[each.camera].elapsed(self._measure, each, sheet.times) for each in own]
+            parts = (
+                self._stations[series.camera].coverage.current(*part) for series in own for part in tallies.read(series)
+            )
+            sheet.add(place, (group for marks in parts for group in kinds.split(marks)), np.mean(elapsed, axis=0))
         return sheet
 
     def _tallies(self, since: float, until: float) -> Tallies:

@@ -1,5 +1,6 @@
 """The numbers of one group of marks, interval by interval."""
 
+from collections.abc import Callable
 from datetime import datetime, tzinfo
 from typing import Any
 
@@ -21,8 +22,10 @@ _FULL_COVERAGE = 0.95
 class Timeline:
     """Consecutive intervals. All edges but the first and the last are on whole minutes."""
 
-    def __init__(self, edges: list[float], zone: tzinfo) -> None:
+    def __init__(self, edges: list[float], zone: tzinfo, *, with_end: bool = False) -> None:
+        """`with_end` gives the last interval its closing moment too, which may be that of the last frame."""
         self.edges, self.zone = np.array(edges), zone
+        self._range_ms = round(edges[0] * 1000), round(edges[-1] * 1000) + with_end
         self.labels = [self.label(edge) for edge in edges]
         self._first_minute = int(edges[0] // 60)
         minutes = [self._first_minute, *(round(edge / 60) for edge in edges[1:-1]), int(edges[-1] // 60) + 1]
@@ -35,19 +38,19 @@ class Timeline:
         return datetime.fromtimestamp(round(time, 3), self.zone).isoformat()
 
     def within(self, marks: Marks) -> Marks:
-        inside = (marks.ms >= round(self.edges[0] * 1000)) & (marks.ms < round(self.edges[-1] * 1000))
-        return marks if inside.all() else marks[inside]
+        since, until = self._range_ms
+        if marks.ms.min(initial=since) >= since and marks.ms.max(initial=since - 1) < until:
+            return marks
+        return marks[(marks.ms >= since) & (marks.ms < until)]
 
     def index(self, marks: Marks) -> Integers:
         """The interval of each mark, which must be `within`."""
-        if len(self) == 1:
-            return np.zeros(len(marks.ms), np.int32)
         return self._by_minute.take(marks.ms // 60_000 - self._first_minute)
 
 
 def _column(values: Seconds, digits: int) -> list[float | None]:
     """Null for what is not a number."""
-    return [value if value == value else None for value in values.round(digits).tolist()]
+    return list(np.where(np.isnan(values), np.array(None), values.round(digits)).tolist())
 
 
 def _ratio(above: NDArray[Any], below: NDArray[Any]) -> Seconds:
@@ -56,30 +59,66 @@ def _ratio(above: NDArray[Any], below: NDArray[Any]) -> Seconds:
 
 def spread(measure: Measure, index: Integers, tenths: Integers, intervals: int) -> Columns:
     """The count in each interval, and what the marks' values were like. One sort serves for all of it."""
-    bits = int(tenths.max(initial=0) + 1).bit_length()
+    bits = (int(tenths.max(initial=0)) + 1).bit_length()
     kind: type[np.signedinteger[Any]] = np.int32 if (intervals + 1) << bits < 2**31 else np.int64
-    keys = index.astype(kind)
-    keys <<= bits
-    keys += tenths
-    keys.sort()
+    keys = np.zeros(len(tenths) + 1, kind)  # The last is where the ranks of an empty last interval point.
+    ranked = np.add(np.asarray(index, kind) << bits, tenths, out=keys[:-1])
+    ranked.sort()
     # A mark without a value has -1, and so comes just before the others of its interval.
     bases = np.arange(intervals + 1, dtype=kind) << bits
-    starts, valued = np.searchsorted(keys, bases - 1), np.searchsorted(keys, bases[:-1])
-    measured, values = starts[1:] - valued, np.append(keys & ((1 << bits) - 1), kind(0))
-    mean = _ratio(np.add.reduceat(values, np.column_stack([valued, starts[1:]]).ravel(), dtype=np.int64)[::2], measured)
+    starts, valued = np.searchsorted(ranked, bases - 1), np.searchsorted(ranked, bases[:-1])
+    values = np.bitwise_and(keys, (1 << bits) - 1, out=keys)
+    sums = np.add.reduceat(values, np.column_stack([valued, starts[1:]]).ravel(), dtype=np.int64)[::2]
+    return _named(measure, np.diff(starts), starts[1:] - valued, sums, lambda ranks: values[valued + ranks])
 
-    def percentile(share: float) -> Seconds:
+
+class Histogram:
+    """How often each value came, for summaries: it adds up over series, and needs no sort."""
+
+    def __init__(self) -> None:
+        self._tenths, self._counts = [np.zeros(0, int)], [np.zeros(0, int)]
+
+    def add(self, tenths: Integers) -> None:
+        if tenths.max(initial=0) < len(tenths):
+            counts = np.bincount(np.add(tenths, 1, dtype=int))
+            self._tenths.append(np.flatnonzero(counts) - 1)
+            self._counts.append(counts[counts > 0])
+        else:  # Few marks, or visits of days: there would be more bins than values.
+            self._tenths.append(tenths)
+            self._counts.append(np.ones(len(tenths), int))
+
+    def merge(self, other: "Histogram") -> None:
+        self._tenths += other._tenths
+        self._counts += other._counts
+
+    def spread(self, measure: Measure) -> Columns:
+        """As `spread` gives for a single interval."""
+        tenths, counts = np.concatenate(self._tenths), np.concatenate(self._counts)
+        order = np.argsort(tenths)[np.count_nonzero(tenths < 0) :]
+        values, ends = np.append(tenths[order], 0), np.cumsum(counts[order])
+        totals = np.array([[counts.sum()], [counts[order].sum()], [tenths[order] @ counts[order]]])
+        return _named(
+            measure, totals[0], totals[1], totals[2], lambda ranks: values[np.searchsorted(ends, ranks, "right")]
+        )
+
+
+def _named(
+    measure: Measure, counts: Integers, measured: Integers, sums: Integers, ranking: Callable[[Integers], Integers]
+) -> Columns:
+    """`ranking` gives each interval's value of a rank, from 0."""
+
+    def percentile(share: float) -> list[float | None]:
         """Between the two nearest ranks, as spreadsheets and NumPy do it."""
-        rank = valued + share * np.maximum(measured - 1, 0)
-        low, high = values[np.floor(rank).astype(int)], values[np.ceil(rank).astype(int)]
-        return np.where(measured > 0, low + (high - low) * (rank % 1), np.nan)
+        rank = share * np.maximum(measured - 1, 0)
+        low, high = ranking(np.floor(rank).astype(int)), ranking(np.ceil(rank).astype(int))
+        return _column(np.where(measured > 0, low + (high - low) * (rank % 1), np.nan) / 10, 1)
 
-    columns: Columns = {"count": np.diff(starts).tolist()}
+    columns: Columns = {"count": counts.tolist()}
+    mean = _column(_ratio(sums, measured) / 10, 1)
     if measure == "visits":
-        columns |= {"mean_dwell_seconds": _column(mean / 10, 1), "max_dwell_seconds": _column(percentile(1) / 10, 1)}
+        columns |= {"mean_dwell_seconds": mean, "max_dwell_seconds": percentile(1)}
     elif measure != "stops":
-        columns["speeds"] = measured.tolist()
-        columns |= {"mean_speed_kmh": _column(mean / 10, 1), "p85_speed_kmh": _column(percentile(0.85) / 10, 1)}
+        columns |= {"speeds": measured.tolist(), "mean_speed_kmh": mean, "p85_speed_kmh": percentile(0.85)}
     return columns
 
 

@@ -52,9 +52,10 @@ def as_text(counts: Counts, form: Format, *, summary: bool = False) -> str:
 def _csv(rows: list[dict[str, Any]], by: list[str]) -> str:
     writer = csv.writer(text := io.StringIO())
     writer.writerow(rows[0] if rows else ["start", "end", *by, "count", "coverage"])
-    for row in rows:
-        quoted = {name: f"'{row[name]}" for name in by if row[name].lstrip(" ").startswith(FORMULA_STARTS)}
-        writer.writerow((row | quoted).values())
+    names = {row[field] for field in by for row in rows}
+    if formulas := {name: f"'{name}" for name in names if name.lstrip(" ").startswith(FORMULA_STARTS)}:
+        rows = [row | {field: formulas.get(row[field], row[field]) for field in by} for row in rows]
+    writer.writerows(map(dict.values, rows))
     return text.getvalue()
 
 

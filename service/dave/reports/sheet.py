@@ -1,12 +1,15 @@
 """Laying out a report: a row for every group and interval, empty ones too."""
 
-from itertools import repeat
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dave.reports.coverage import Seconds
-from dave.reports.figures import Columns, Integers, Quarters, Timeline, coverage, occupancy, spread
+from dave.reports.figures import Columns, Histogram, Integers, Quarters, Timeline, coverage, occupancy, spread
 from dave.schema.counts import LOOKS, CountError, CountQuery, Measure
 from dave.store.tallies import Look, Marks
 from dave_models.labels import UNKNOWN
@@ -32,25 +35,34 @@ class Kinds:
     def __init__(self, query: CountQuery, by: list[str], looks: dict[Look, int]) -> None:
         self._all_alike = not any(name in by or getattr(query, name) for name in LOOKS)
         kinds: dict[Look, int] = {}
-        self._numbers = np.zeros(len(looks) + 1, np.uint16)  # 0 is for what the filters refuse.
+        self._numbers = np.zeros(len(looks) + 1, np.min_scalar_type(len(looks)))  # 0 is for what the filters refuse.
         for look, number in looks.items():
             values = dict(zip(LOOKS, look, strict=True))
             if all(value in (getattr(query, name) or [value]) for name, value in values.items()):
                 kind = tuple(value for name, value in values.items() if name in by)
                 self._numbers[number] = kinds.setdefault(kind, len(kinds) + 1)
         self._kinds = list(kinds)
+        self.blank = tuple((getattr(query, name) or [UNKNOWN])[0] for name in LOOKS if name in by)
+        """For a report without any vehicle, whose rows must still show what was analysed."""
 
-    def split(self, marks: Marks) -> dict[Look, Marks]:
+    def split(self, marks: Marks) -> list[tuple[Look, Marks]]:
         if self._all_alike:
-            return {(): marks}
+            return [((), marks)]
         numbers = self._numbers.take(marks.look)
         ends = np.bincount(numbers, minlength=len(self._kinds) + 1).cumsum().tolist()
         marks = marks[np.argsort(numbers, kind="stable")]
-        return {
-            kind: marks[first:last]
-            for kind, first, last in zip(self._kinds, ends, ends[1:], strict=False)
-            if last > first
-        }
+        return [(kind, marks[a:b]) for kind, (a, b) in zip(self._kinds, pairwise(ends), strict=True) if b > a]
+
+
+@dataclass
+class _Pile:
+    """What is needed of a group's marks. They come series by series, and are dropped as soon as they have."""
+
+    quarters: Integers
+    index: list[Integers] = field(default_factory=lambda: [np.zeros(0, np.int32)])
+    tenths: list[Integers] = field(default_factory=lambda: [np.zeros(0, np.int32)])
+    histogram: Histogram = field(default_factory=Histogram)
+    visits: list[Marks] = field(default_factory=list)
 
 
 class _Figures(NamedTuple):
@@ -59,49 +71,51 @@ class _Figures(NamedTuple):
 
 
 class Sheet:
-    def __init__(self, measure: Measure, by: list[str], timeline: Timeline) -> None:
+    def __init__(self, measure: Measure, by: list[str], timeline: Timeline, blank: Look) -> None:
         self._measure, self._by, self._timeline, self._quarters = measure, by, timeline, Quarters(timeline)
         self.times = np.concatenate([timeline.edges, self._quarters.edges])
         """For which `add` needs the seconds analysed so far."""
         self._places: dict[Place, tuple[dict[Look, _Figures], Seconds]] = {}
         self._kinds: set[Look] = set()
-        self._all_quarters = self._quarters.count(nothing := Marks.joined([]))
-        self._all_tenths, self._all_visits = [nothing.tenths], [nothing]
+        self._all, self._blank = self._pile(), blank
 
-    def relevant(self, marks: Marks) -> Marks:
-        """A visit that began earlier is not counted, but it still occupies its zone."""
-        if self._measure != "visits":
-            return self._timeline.within(marks)
-        since_ms, until_ms = self._timeline.edges[[0, -1]] * 1000
-        return marks[(marks.ms + 100.0 * marks.tenths >= since_ms) & (marks.ms < until_ms)]
+    def _pile(self) -> _Pile:
+        return _Pile(self._quarters.count(Marks.joined([])))
 
-    def add(self, place: Place, groups: dict[Look, Marks], elapsed: Seconds) -> None:
-        self._kinds |= groups.keys()
+    def add(self, place: Place, parts: Iterable[tuple[Look, Marks]], elapsed: Seconds) -> None:
+        piles: dict[Look, _Pile] = defaultdict(self._pile)
+        for kind, marks in parts:
+            if self._measure == "visits":  # One that began earlier is not counted, but it still occupies its zone.
+                piles[kind].visits.append(marks)
+            if len((begun := self._timeline.within(marks)).ms):
+                piles[kind].quarters += self._quarters.count(begun)
+                piles[kind].index.append(self._timeline.index(begun))
+                piles[kind].tenths.append(begun.tenths)
+                piles[kind].histogram.add(begun.tenths)
+        self._kinds |= piles.keys()
         check_size((len(self._places) + 1) * len(self._kinds) * len(self._timeline))
-        self._places[place] = {kind: self._figures(marks, elapsed) for kind, marks in groups.items()}, elapsed
+        self._places[place] = {kind: self._figures(pile, elapsed) for kind, pile in piles.items()}, elapsed
+        for pile in piles.values():
+            self._all.quarters += pile.quarters
+            self._all.histogram.merge(pile.histogram)
+            self._all.visits += pile.visits
 
-    def _figures(self, marks: Marks, elapsed: Seconds) -> _Figures:
-        timeline, is_visits = self._timeline, self._measure == "visits"
-        begun = timeline.within(marks) if is_visits else marks
-        analysed, quarters = np.diff(elapsed[: len(timeline.edges)]), self._quarters.count(begun)
-        columns = self._columns(timeline.index(begun), begun.tenths, marks, timeline.edges, analysed)
-        self._all_quarters += quarters
-        self._all_tenths.append(begun.tenths)
-        self._all_visits += [marks] * is_visits
-        return _Figures(columns, self._summary(begun.tenths, marks, quarters, elapsed))
+    def _figures(self, pile: _Pile, elapsed: Seconds) -> _Figures:
+        edges = self._timeline.edges
+        figures = spread(self._measure, np.concatenate(pile.index), np.concatenate(pile.tenths), len(self._timeline))
+        columns = self._columns(pile, figures, edges, np.diff(elapsed[: len(edges)]))
+        return _Figures(columns, self._summary(pile, elapsed))
 
-    def _columns(self, index: Integers, tenths: Integers, marks: Marks, edges: Seconds, analysed: Seconds) -> Columns:
-        figures = spread(self._measure, index, tenths, len(analysed))
-        columns = {"count": figures["count"]} | coverage(analysed, edges) | figures
-        return columns | (occupancy(marks, edges, analysed) if self._measure == "visits" else {})
-
-    def _summary(self, tenths: Integers, marks: Marks, quarters: Integers, elapsed: Seconds) -> Row:
+    def _summary(self, pile: _Pile, elapsed: Seconds) -> Row:
         last = len(self._timeline)
-        index, edges = np.zeros(len(tenths), np.int32), self._timeline.edges[[0, last]]
-        columns = self._columns(index, tenths, marks, edges, np.diff(elapsed[[0, last]]))
-        return {name: value for name, (value,) in columns.items()} | self._quarters.peak_hour(
-            quarters, elapsed[last + 1 :]
-        )
+        edges = self._timeline.edges[[0, last]]
+        columns = self._columns(pile, pile.histogram.spread(self._measure), edges, np.diff(elapsed[[0, last]]))
+        peak = self._quarters.peak_hour(pile.quarters, elapsed[last + 1 :])
+        return {name: value for name, (value,) in columns.items()} | peak
+
+    def _columns(self, pile: _Pile, figures: Columns, edges: Seconds, analysed: Seconds) -> Columns:
+        columns = {"count": figures["count"]} | coverage(analysed, edges) | figures
+        return columns | (occupancy(Marks.joined(pile.visits), edges, analysed) if self._measure == "visits" else {})
 
     def rows(self) -> tuple[list[Row], list[Row], Row | None]:
         """Those of the intervals, one for each group, and one for all."""
@@ -111,8 +125,8 @@ class Sheet:
         items: list[Row] = []
         summary, whole = [], {"start": labels[0], "end": labels[-1]}
         for place, (groups, elapsed) in self._places.items():
-            for kind in sorted(self._kinds) or [(UNKNOWN,) * len(look_fields)]:
-                figures = groups.get(kind) or self._figures(Marks.joined([]), elapsed)
+            for kind in sorted(self._kinds) or [self._blank]:
+                figures = groups.get(kind) or self._figures(self._pile(), elapsed)
                 fields = dict(place) | dict(zip(look_fields, kind, strict=True))
                 fields = {name: fields[name] for name in self._by}
                 names = ["start", "end", *fields, *figures.columns]
@@ -120,7 +134,4 @@ class Sheet:
                 items += map(dict, map(zip, repeat(names), cells))
                 summary.append(whole | fields | figures.summary)
         elapsed = np.mean([elapsed for _, elapsed in self._places.values()], axis=0)
-        total = self._summary(
-            np.concatenate(self._all_tenths), Marks.joined(self._all_visits), self._all_quarters, elapsed
-        )
-        return items, summary, whole | total
+        return items, summary, whole | self._summary(self._all, elapsed)

@@ -35,9 +35,10 @@ class LineWatch:
 
     def advance(self, points: Iterable[PathPoint]) -> list[Crossing]:
         """The crossings that these points settle."""
-        found = []
+        found, x, y, dx, dy = [], self._x, self._y, self._dx, self._dy
         for point in points:
-            last, self._last, offset = self._last, point, self._offset(point)
+            last, self._last = self._last, point
+            offset = dx * (point.y - y) - dy * (point.x - x) or 1e-9  # As `_offset`, whose call would double the time.
             if (depth := offset / self._home) > 1:
                 self._home = offset
             elif depth < 0:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from dave.rules.areas import Area, size
+from dave.rules.areas import area_of, size
 from dave.schema.base import utc
 from dave.schema.entries import Movement
 from dave.schema.geometry import PathPoint
@@ -15,17 +15,18 @@ _AWAY = 0.3
 
 
 def movement(legs: Sequence[Leg], path: Sequence[PathPoint]) -> Movement:
-    areas = {leg.name: Area(leg.points) for leg in legs}
+    areas = {leg.name: area_of(tuple(leg.points)) for leg in legs}
     visits: list[tuple[str, float]] = []  # Each with the last time that the vehicle was on the leg.
     on: str | None = None
     for point in path:
-        if on is not None:
-            if (depth := areas[on].depth(point)) >= 0:
-                visits[-1] = on, point.time
-            if depth >= -_AWAY * size(point):
-                continue
-        if (on := next((name for name, area in areas.items() if area.depth(point) >= 0), None)) is not None:
-            visits.append((on, point.time))
+        if on and areas[on].holds(point):
+            visits[-1] = on, point.time
+        elif not on or areas[on].depth(point) < -_AWAY * size(point):
+            on = None
+            for name, area in areas.items():
+                if area.holds(point):
+                    visits.append((on := name, point.time))
+                    break
     if len(visits) > 1:
         return Movement(from_leg=visits[0][0], to_leg=visits[-1][0], time=utc(visits[0][1]))
     if visits and _heads_inwards(legs, path[0], path[-1]):

@@ -7,7 +7,7 @@ from dave.rules.lines import Crossing, LineWatch
 from dave.rules.movements import movement
 from dave.rules.speed import REACH_SECONDS, road_of
 from dave.rules.zones import ZoneWatch
-from dave.schema.entries import ExitReason, Happening
+from dave.schema.entries import ExitReason, Happening, VehicleKind
 from dave.schema.geometry import PathPoint
 from dave.schema.rules import Rules
 
@@ -30,9 +30,8 @@ class Watch:
         if not self._path:
             self._lines = [LineWatch(line, points[0]) for line in self.rules.lines]
         self._path += points
-        for line in self._lines:
-            self._untimed += line.advance(points)
-        found = self._timed(points[-1].time - REACH_SECONDS if self.rules.calibration else math.inf)
+        found = self._cross([crossing for line in self._lines for crossing in line.advance(points)])
+        found += self._timed(points[-1].time - REACH_SECONDS if self.rules.calibration else math.inf)
         self.due = min([crossing.point.time + REACH_SECONDS for crossing in self._untimed], default=math.inf)
         for zone in self._zones:
             found += zone.advance(points)
@@ -55,9 +54,8 @@ class Watch:
 
     def settle(self) -> list[Happening]:
         """What was still open when the path ended."""
-        for line in self._lines:
-            self._untimed += line.settle()
-        return [*self._timed(math.inf), *(each for zone in self._zones for each in zone.leave(self._path[-1]))]
+        alerts = self._cross([crossing for line in self._lines for crossing in line.settle()])
+        return [*alerts, *self._timed(math.inf), *(each for zone in self._zones for each in zone.leave(self._path[-1]))]
 
     def exit(self, reason: ExitReason) -> Happening:
         rules, path = self.rules, self._path
@@ -70,22 +68,26 @@ class Watch:
             movement=movement(rules.legs, path) if rules.legs else None,
         )
 
+    def _cross(self, crossings: list[Crossing]) -> list[Happening]:
+        """An alert does not wait for a speed."""
+        self._untimed += crossings
+        wrong = (each for each in crossings if each.line.one_way not in (None, each.direction))
+        return [_happening("vehicle.wrong_way", crossing) for crossing in wrong]
+
     def _timed(self, until: float) -> list[Happening]:
         """The crossings up to that time, with their speeds."""
-        found, calibration = [], self.rules.calibration
-        for crossing in [crossing for crossing in self._untimed if crossing.point.time <= until]:
-            self._untimed.remove(crossing)
-            point, line, direction = crossing
-            crossed = Happening(
-                kind="line.crossed",
-                time=point.time,
-                box=point.box,
-                line=line.name,
-                direction=direction,
-                direction_name=line.name_of(direction),
-                speed_kmh=road_of(calibration).speed_kmh(self._path, point.time) if calibration else None,
-            )
-            found.append(crossed)
-            if line.one_way not in (None, direction):
-                found.append(crossed.model_copy(update={"kind": "vehicle.wrong_way"}))
-        return found
+        ready = [each for each in self._untimed if each.point.time <= until]
+        self._untimed = [each for each in self._untimed if each.point.time > until]
+        road = road_of(self.rules.calibration) if ready and self.rules.calibration else None
+        return [
+            _happening("line.crossed", each, road.speed_kmh(self._path, each.point.time) if road else None)
+            for each in ready
+        ]
+
+
+def _happening(kind: VehicleKind, crossing: Crossing, speed_kmh: float | None = None) -> Happening:
+    point, line, direction = crossing
+    names = {"line": line.name, "direction": direction, "direction_name": line.name_of(direction)}
+    return Happening.model_validate(
+        {"kind": kind, "time": point.time, "box": point.box, "speed_kmh": speed_kmh, **names}
+    )

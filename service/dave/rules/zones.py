@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from dave.rules.areas import Area, size
+from dave.rules.areas import area_of, size
 from dave.schema.entries import Happening
 from dave.schema.geometry import PathPoint
 from dave.schema.rules import Zone
@@ -19,7 +19,7 @@ class ZoneWatch:
 
     def __init__(self, zone: Zone) -> None:
         self.redraw(zone)
-        self._last: tuple[PathPoint, float] | None = None
+        self._last: PathPoint | None = None
         self._entry: PathPoint | None = None
         self._edge: PathPoint | None = None
         """Where it last went over the zone's edge, if it is now outside by less than the margin."""
@@ -28,7 +28,7 @@ class ZoneWatch:
 
     def redraw(self, zone: Zone) -> None:
         """A vehicle that is in both the old and the new outline has not left."""
-        self.zone, self._area = zone, Area(zone.points)
+        self.zone, self._area = zone, area_of(tuple(zone.points))
 
     @property
     def due(self) -> float:
@@ -38,20 +38,18 @@ class ZoneWatch:
         return self._rest.time + self.zone.max_stop_seconds
 
     def advance(self, points: Iterable[PathPoint]) -> list[Happening]:
-        found = []
+        found, area = [], self._area
         for point in points:
-            depth = self._area.depth(point)
-            (last, before), self._last = self._last or (point, depth), (point, depth)
-            if depth >= 0:
+            last, self._last = self._last, point
+            if area.holds(point):
                 self._edge = None
                 if self._entry is None:
-                    self._entry = entry = last.towards(point, before / (before - depth)) if before < 0 else point
+                    self._entry = entry = area.edge(last, point) if last else point
                     found.append(Happening(kind="zone.entered", time=entry.time, box=entry.box, zone=self.zone.name))
-            elif self._entry:
-                if before >= 0:
-                    self._edge = last.towards(point, before / (before - depth))
-                if depth < -_MARGIN * size(point):
-                    found += self.leave(self._edge or point)
+            elif self._entry and last:
+                self._edge = self._edge or area.edge(last, point)
+                if area.depth(point) < -_MARGIN * size(point):
+                    found += self.leave(self._edge)
             if self._entry and self.zone.max_stop_seconds:
                 found += self._stand(point)
         return found

@@ -76,6 +76,19 @@ def _simple(corners: list[Point]) -> list[Point]:
 Polygon = Annotated[list[Point], Field(min_length=3, max_length=100), AfterValidator(_simple)]
 
 
+def _untouched(corners: list[Point]) -> list[Point]:
+    ring = [a for a, b in pairwise([*corners, corners[0]]) if a != b]
+    for at, (a, b) in enumerate(pairwise([*ring, ring[0]])):
+        for corner in (ring + ring)[at + 2 : at + len(ring)]:
+            if math.dist(a, corner) + math.dist(corner, b) - math.dist(a, b) < 1e-12:
+                raise ValueError("the polygon crosses or touches itself at a corner")
+    return corners
+
+
+Outline = Annotated[Polygon, AfterValidator(_untouched)]
+"""Stricter than `Polygon`, which must go on accepting the masks and regions that are stored."""
+
+
 RuleName = Annotated[str, Field(min_length=1, max_length=64, coerce_numbers_to_str=True)]
 Direction = Literal["forward", "backward"]
 DIRECTIONS: tuple[Direction, ...] = ("forward", "backward")

@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo, available_timezones
 _DAY_MINUTES = 24 * 60
 _UNITS = {"m|mins?|minutes?": 1, "h|hrs?|hours?|hourly": 60, "d|days?|daily": _DAY_MINUTES}
 _PERIODS: dict[Literal["week", "month", "all"], str] = {
-    "week": r"1? ?(w|week)|weekly|7 ?(d|days)",
-    "month": r"1? ?(mo|month)|monthly",
+    "week": r"1? ?(w|week)|weekly|p1w|7 ?(d|days)",
+    "month": r"1? ?(mo|month)|monthly|p1m",
     "all": "all|total",
 }
 
@@ -49,7 +49,7 @@ class Interval:
             if re.fullmatch(pattern, text):
                 return cls(period)
         for pattern, unit in _UNITS.items():
-            if given := re.fullmatch(rf"(?:pt?)?(\d{{1,4}})? ?(?:{pattern})", text):
+            if given := re.fullmatch(rf"(?:pt|p(?=1d))?(\d{{1,4}})? ?(?:{pattern})", text):
                 if (minutes := int(given[1] or 1) * unit) and not _DAY_MINUTES % minutes:
                     return cls(minutes)
                 raise ValueError("an interval must divide a day evenly, or else be `week`, `month` or `all`")

@@ -6,7 +6,7 @@ from typing import Annotated, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
 from dave.schema.base import Input
-from dave.schema.geometry import UNSAID, Line, Point, Polygon, RuleName, has_three_in_line, is_convex
+from dave.schema.geometry import UNSAID, Line, Outline, Point, RuleName, has_three_in_line, is_convex
 
 UNASSIGNED = "unassigned"
 """Stands in reports for the leg of a vehicle that was not seen on one."""
@@ -16,7 +16,7 @@ _LEAST_TURN = 0.0002
 
 class Zone(Input):
     name: RuleName
-    points: Polygon
+    points: Outline
     max_stop_seconds: Annotated[float | None, UNSAID] = Field(
         default=None, ge=1, description="A vehicle that stands in the zone for this long gives `vehicle.stopped`."
     )
@@ -26,7 +26,7 @@ class Leg(Input):
     """One arm of a junction, with the lanes of both directions."""
 
     name: RuleName
-    points: Polygon
+    points: Outline
 
     @field_validator("name")
     @classmethod

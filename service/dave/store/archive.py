@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import chain
 from typing import NamedTuple
 
 from pydantic_core import from_json
-from sqlalchemy import JSON, ColumnElement, Connection, Text, func, select, type_coerce
+from sqlalchemy import JSON, ColumnElement, Connection, func, select, type_coerce
 
 from dave.schema.camera import Camera, Origin
 from dave.schema.counts import LOOKS, Measure
@@ -87,27 +87,20 @@ class Archive:
     def trips(self, camera: str, since: float, until: float) -> Iterator[Trip]:
         """The vehicles that were in view at any moment of that time."""
         body = type_coerce(vehicles.c.body, JSON)
-        query = (
-            select(
-                *vehicles.c["seq", "epoch", "first_seen", "last_seen", *LOOKS],
-                body["already_present"].as_boolean(),
-                body["exit_reason"].as_string(),
-                type_coerce(paths.c.points, Text),
-            )
-            .join(paths, paths.c.vehicle == vehicles.c.id)
-            .where(*_in_view([camera], since, until))
-            .order_by(vehicles.c.last_seen, vehicles.c.seq, paths.c.revision)
-        )
-        for _, own in groupby(self._connection.execute(query), lambda row: row[0]):
-            rows = list(own)
-            _, epoch, first_seen, last_seen, *look, already_present, exit_reason, _ = rows[0]
-            path = [point for row in rows for point in map(_as_point, from_json(row[-1]))]
-            yield Trip(epoch, tuple(look), first_seen, last_seen, not already_present, exit_reason, path)
+        stretches = select(func.aggregate_strings(paths.c.points, ",")).where(paths.c.vehicle == vehicles.c.id)
+        query = select(
+            *vehicles.c["epoch", "first_seen", "last_seen", *LOOKS],
+            body["already_present"].as_boolean(),
+            body["exit_reason"].as_string(),
+            stretches.scalar_subquery(),
+        ).where(*_in_view([camera], since, until))
+        for epoch, first_seen, last_seen, *look, already_present, exit_reason, text in self._connection.execute(query):
+            if path := list(map(_as_point, chain.from_iterable(sorted(from_json(f"[{text or ''}]"))))):
+                yield Trip(epoch, tuple(look), first_seen, last_seen, not already_present, exit_reason, path)
 
 
 def _in_view(cameras: list[str], since: float, until: float) -> list[ColumnElement[bool]]:
-    # The || makes SQLite go by the index of times, not by that of cameras.
-    return [(vehicles.c.camera + "").in_(cameras), vehicles.c.last_seen >= since, vehicles.c.first_seen < until]
+    return [vehicles.c.camera.in_(cameras), vehicles.c.last_seen >= since, vehicles.c.first_seen <= until]
 
 
 @contextmanager

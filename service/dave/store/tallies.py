@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -152,9 +153,9 @@ class Tallies:
         if series in self._stored:
             own = (tallies.c[name] == value for name, value in series._asdict().items())
             query = select(*tallies.c["epoch", "hour", "records"]).where(*self._wanted, *own).order_by(tallies.c.hour)
-            for epoch, rows in groupby(self._connection.execute(query).all(), lambda row: row[0]):
+            for epoch, rows in groupby(self._connection.execute(query).all(), itemgetter(0)):
                 _, hours, blocks = zip(*rows, strict=True)
                 records = np.frombuffer(b"".join(blocks), RECORD)
-                ms = np.repeat(np.array(hours) * HOUR_MS, [len(block) // RECORD.itemsize for block in blocks])
+                ms = np.repeat(np.array(hours) * HOUR_MS, np.fromiter(map(len, blocks), int) // RECORD.itemsize)
                 ms += records["ms"]
-                yield epoch, Marks(ms, records["look"].copy(), records["tenths"].copy())
+                yield epoch, Marks(ms, records["look"], records["tenths"].copy())

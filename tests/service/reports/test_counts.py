@@ -1,0 +1,171 @@
+import csv
+import io
+from typing import get_args
+
+import pytest
+from tests.rig.traffic import BAY, LINE, RULES, Road, down, drive, scores
+
+from dave.reports.formats import as_text
+from dave.schema.counts import CountError, Measure
+from dave.schema.rules import Rules
+from dave.store.cameras import Cameras
+
+WAITS = drive((55, 0.6, 0.95), (57, 0.6, 0.6), (70, 0.6, 0.6), (72, 0.6, 0.15))
+TRAFFIC = [down(51, x=0.4), WAITS, down(61, x=0.25), down(66, x=0.25, seconds=2)]
+
+
+def by_side(crop):
+    return scores("truck", "white") if crop.box[0] < 0.3 else scores()
+
+
+@pytest.fixture(scope="module")
+def road(tmp_path_factory):
+    """Analysed from 0:50 to 1:30 and from 3:00 to 3:30. One vehicle is still in view, parked in the bay."""
+    rules = RULES | {"lines": [LINE | {"forward_name": "in", "backward_name": "out"}]}
+    road = Road(tmp_path_factory.mktemp("road"), labels={"site": "a"}, **rules).watch(50, 90, *TRAFFIC, score=by_side)
+    return road.watch(180, 211, drive((200, 0.5, 0.2), (202, 0.5, 0.6), (999, 0.5, 0.6)), finish=False)
+
+
+def column(counts, name):
+    return [row[name] for row in counts["items"]]
+
+
+def test_empty_intervals_are_zero_rows_and_say_how_much_was_analysed(road):
+    counts = road.report(interval="1m", direction=["in"])
+    assert column(counts, "count") == [1, 2, 0, 1]
+    assert column(counts, "coverage") == pytest.approx([1 / 6, 1 / 2, 0, 1 / 2], abs=0.001)
+    assert counts["items"][1] == {
+        "start": "2026-05-01T00:01:00+00:00",
+        "end": "2026-05-01T00:02:00+00:00",
+        "camera": "gate",
+        "line": "stop",
+        "direction": "in",
+        "count": 2,
+        "coverage": 0.5,
+        "speeds": 2,
+        "mean_speed_kmh": pytest.approx(54, abs=0.2),
+        "p85_speed_kmh": pytest.approx(66.6, abs=0.2),
+    }
+    assert [line.split()[5:7] for line in as_text(counts, "table").splitlines()[2:4]] == [["2", "50.0%"], ["-", "0%"]]
+
+
+@pytest.mark.parametrize(
+    ("query", "of", "rows"),
+    [
+        ({}, "crossings", [("gate", "stop", "in", 4), ("gate", "stop", "out", 1)]),
+        ({"by": ["category, line"]}, "crossings", [("car", "stop", 3), ("truck", "stop", 2)]),
+        ({"by": ["Colour"]}, "vehicles", [("red", 3), ("white", 2)]),
+        ({"by": ["direction"], "type": ["Truck"]}, "crossings", [("in", 2), ("out", 0)]),
+        ({"by": ["camera"], "direction": ["backward"], "label": ["site=a"]}, "crossings", [("gate", 1)]),
+        ({"by": ["from_leg"]}, "movements", [("north", 3), ("south", 1), ("unassigned", 0)]),
+        ({"by": ["zone"]}, "visits", [("bay", 3)]),
+        ({"of": "Stops"}, "stops", [("gate", "bay", 2)]),
+        ({"by": ["color"], "color": ["green"]}, "vehicles", [("green", 0)]),
+    ],
+)
+def test_groups_and_filters(road, query, of, rows):
+    counts = road.report(**query)
+    assert (counts["of"], [(*map(row.get, counts["by"]), row["count"]) for row in counts["summary"]]) == (of, rows)
+    assert counts["total"]["count"] == sum(column(counts, "count")) == sum(row[-1] for row in rows)
+
+
+def test_times_without_a_zone_are_the_reports_and_cut_the_outer_intervals(road):
+    counts = road.report(
+        tz="Asia/Kolkata", interval="1m", since="2026-05-01 05:30:55", until="2026-05-01T00:01:05Z", by=["line"]
+    )
+    assert [(row["start"][11:], row["count"], row["coverage"]) for row in counts["items"]] == [
+        ("05:30:55+05:30", 0, 1),
+        ("05:31:00+05:30", 1, 1),
+    ]
+
+
+def test_a_visit_occupies_its_zone_beyond_the_interval_in_which_it_counts(road):
+    (row,) = road.report(of="visits", since="2026-05-01T00:01:00", until="2026-05-01T00:01:10")["items"]
+    assert (row["count"], row["mean_occupancy"], row["max_occupancy"]) == (0, 1, 1)
+    (row,) = road.report(of="visits", until="2026-05-01T00:01:00")["items"]
+    assert (row["count"], row["max_dwell_seconds"]) == (2, pytest.approx(14.5, abs=0.1))
+
+
+@pytest.mark.parametrize("of", get_args(Measure))
+def test_a_recount_equals_the_live_count(road, of):
+    live = road.report(of=of, by=["camera,color"], interval="1m")
+    assert live["total"]["count"]
+    assert road.report(of=of, by=["camera,color"], interval="1m", recount=True) == live | {"recounted": True}
+
+
+@pytest.mark.parametrize("of", get_args(Measure))
+def test_rules_drawn_later_recount_to_what_they_would_have_counted(tmp_path, road, of):
+    bare, period = Road(tmp_path).watch(50, 90, *TRAFFIC), {"until": "2026-05-01T00:02", "interval": "1m", "of": of}
+    rules = Rules(**RULES)
+    figures = [name for name in road.report(**period)["items"][0] if name != "direction"]
+    for name in figures:
+        assert column(bare.report(rules, **period), name) == pytest.approx(
+            column(road.report(**period), name), abs=0.21
+        )
+
+
+def test_a_line_not_yet_drawn_or_since_removed_is_no_empty_road(tmp_path):
+    road = Road(tmp_path)
+    for minute, lines in enumerate([[], [LINE], []]):
+        road.change(lines=lines)
+        road.watch(
+            60 * minute, 60 * minute + 59.5 + 0.5 * (minute < 2), down(60 * minute + 5), fps=4, finish=minute == 2
+        )
+    Cameras(road.database).delete("gate")
+    counts = road.report(interval="1m", direction=["forward"])
+    assert column(counts, "count") == [0, 1, 0]
+    assert column(counts, "coverage") == pytest.approx([0, 1, 0], abs=0.01)
+    assert column(road.report(Rules(lines=[LINE]), interval="1m", direction=["forward"]), "count") == [1, 1, 1]
+
+
+def test_time_that_was_analysed_twice_counts_once(tmp_path):
+    road = Road(tmp_path, lines=[LINE]).watch(0, 20, down(1), down(11)).watch(10, 30, down(11), down(21))
+    for counts in (road.report(interval="all"), road.report(interval="all", recount=True)):
+        assert (counts["total"]["count"], counts["total"]["coverage"]) == (3, 1)
+        assert "analysed twice for 10 s" in counts["notes"][0]
+
+
+def test_cameras_add_up_and_one_that_was_down_lowers_the_coverage(tmp_path):
+    Road(tmp_path, "east", lines=[LINE]).watch(0, 10, down(1))
+    road = Road(tmp_path, "west", lines=[LINE], labels={"site": "b"}).watch(0, 20, down(1), down(11))
+    assert road.summary("count", "coverage", by=["line"]) == [(3, 0.75)]
+    assert road.summary("camera", "count", by=["camera"], label=["site=b"]) == [("west", 2)]
+    with pytest.raises(CountError, match="choose the camera: east, west"):
+        road.report(Rules(zones=[BAY]))
+    assert road.report(Rules(zones=[BAY]), camera=["east"])["of"] == "visits"
+
+
+def test_a_report_with_nothing_in_it_says_why(tmp_path):
+    road = Road(tmp_path)
+    assert as_text(road.report(), "table") == "Nothing was analysed.\n"
+    assert as_text(road.report(), "csv") == "start,end,camera,count,coverage\r\n"
+    assert as_text(road.watch(0, 1).report(by=["movement"]), "table") == "No camera here has legs.\n"
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@A1", "\t=1", " =1", 'a,"b"\n'])
+def test_a_name_stays_text_in_a_spreadsheet(road, name):
+    counts = road.report(Rules(lines=[LINE | {"name": name, "forward_name": name}]))
+    row = next(csv.DictReader(io.StringIO(as_text(counts, "csv"))))
+    assert row["line"] == row["direction"] == (name if name.startswith("a") else f"'{name}")
+    assert counts["items"][0]["line"] == name
+
+
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ({"camera": ["gait"]}, "no camera 'gait'; there are: gate"),
+        ({"line": ["north"]}, "no line 'north'; there are: stop"),
+        ({"by": ["line,zone"]}, "has line and zone"),
+        ({"of": "vehicles", "by": ["line"]}, "no report of vehicles has line"),
+        ({"by": ["make"]}, "expected one of camera"),
+        ({"tz": "Mars/Olympus"}, "tz: expected a time zone"),
+        ({"since": "01/05/2026"}, "year first"),
+        ({"since": "2026-05-01", "until": "2026-05-01"}, "later than since"),
+        ({"since": "2020-01-01", "interval": "1m"}, "over 500,000 rows"),
+        ({"since": "1980-01-01", "interval": "month"}, "3660 days at most"),
+        ({"intervall": "1h"}, "did you mean interval"),
+    ],
+)
+def test_a_bad_question_is_refused_with_its_reason(road, query, reason):
+    with pytest.raises(CountError, match=reason):
+        road.report(**query)
