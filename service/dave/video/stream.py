@@ -36,7 +36,7 @@ class StreamSource:
 
     def __init__(self, address: str, container: av.container.InputContainer, decoder: Decoder) -> None:
         self._address, self._decoder = address, decoder
-        self._packets: queue.Queue[tuple[Packet, float] | SourceError] = queue.Queue(_MAX_PACKETS)
+        self._packets: queue.Queue[tuple[Packet | None, float] | SourceError] = queue.Queue(_MAX_PACKETS)
         self._closed, self._interrupted = threading.Event(), False
         self._timestamped = not container.format.name.endswith(_UNTIMED_FORMATS)
         self._reader = threading.Thread(target=self._read, args=(container,), daemon=True)
@@ -64,12 +64,13 @@ class StreamSource:
                     return
                 if packet.size:
                     self._packets.put((packet, arrived := time.monotonic()))
-        silent = time.monotonic() - arrived >= SILENCE_SECONDS
+        if not (silent := time.monotonic() - arrived >= SILENCE_SECONDS):
+            self._packets.put((None, arrived))  # The decoder still holds the last few frames.
         self._packets.put(
             SourceError(self._address, _SILENT if silent else "the stream ended, or its connection broke")
         )
 
-    def _arrivals(self) -> Iterator[tuple[Packet, float]]:
+    def _arrivals(self) -> Iterator[tuple["Packet | None", float]]:
         """Each packet, and for how many seconds it has waited."""
         silent = 0.0
         while not self._interrupted:
@@ -91,7 +92,7 @@ class StreamSource:
         for packet, lag in self._arrivals():
             if lag > _DECODING_LAG_SECONDS:
                 awaits_keyframe, decoded_at = True, time.monotonic()
-            elif packet.is_keyframe:
+            elif packet is not None and packet.is_keyframe:
                 awaits_keyframe = False
             if time.monotonic() - decoded_at > _UNDECODABLE_SECONDS:
                 raise NotVideoError(
