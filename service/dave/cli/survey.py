@@ -1,92 +1,103 @@
-"""Reading one video through the pipeline, and writing what was asked for."""
+"""`dave annotate` for a recorded survey: its schedule, its progress and its report."""
 
+import fcntl
+import shutil
 import signal
-import sys
-from collections import Counter
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
-from types import FrameType
+
+import typer
 
 from dave.cli.outputs import replacing
-from dave.cli.terminal import notice, progress_bar
-from dave.pipeline.drawing import draw_frames
+from dave.cli.report import open_records, write_report
+from dave.cli.schedule import outline
+from dave.cli.terminal import fail_for, notice, progress_bar
 from dave.pipeline.models import Models
-from dave.pipeline.trails import Trails
-from dave.pipeline.video import Annotation
+from dave.reports.counts import count
+from dave.reports.formats import Format
 from dave.schema.camera import Camera
-from dave.schema.event import Event
-from dave.tracking.tracker import Tracks
-from dave.video.frames import Frame
-from dave.video.source import open_source
-from dave.video.writer import write_video
+from dave.schema.counts import CountQuery
+from dave.schema.settings import Settings
+from dave.store.database import Database
+from dave.store.surveys import vehicle_events
+from dave.video.schedule import Schedule
+from dave.workers.bookmark import workshop
+from dave.workers.process import Stop
+from dave.workers.survey import Survey, completed, digest, reading_of
 from dave_models.errors import DaveError
 
-_VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov", ".ts")
+_INTERRUPTED = 130
 
 
-def survey(camera: Camera, models: Models, *, events: Path | None, tracks: Path | None, video: Path | None) -> None:
-    if video and video.suffix.lower() not in _VIDEO_SUFFIXES:
-        raise DaveError(f"--video {video}: the name must end in one of {', '.join(_VIDEO_SUFFIXES)}")
-    trails, tally = Trails(), Counter[tuple[str | None, str | None]]()
-    with ExitStack() as stack:
-        _on_stop(signal.SIG_DFL)  # FFmpeg would swallow a KeyboardInterrupt while it connects.
-        source = stack.enter_context(open_source(camera.source, threads=models.threads))
-        # Ctrl-C abandons a file and leaves its outputs as they were, but it is how a stream is meant to end.
-        _on_stop(signal.default_int_handler if source.recording else lambda *_: source.interrupt())
-        if not (recording := source.recording) and (tracks or video):
-            raise DaveError("--tracks and --video need a file, as they use each vehicle's final verdict")
-        # A stream may run for days, so its events go straight to their file.
-        path = stack.enter_context(replacing(events)) if events and recording else events
-        log = stack.enter_context(path.open("w", 1, "utf-8")) if path else None if tracks or video else sys.stdout
-        bar = stack.enter_context(progress_bar())
-        row = bar.add_task("Annotating", total=recording.frames if recording else None)
-
-        def on_frame(frame: Frame, seen: Tracks) -> None:
-            bar.advance(row)
-            if tracks or video:
-                trails.add(frame, seen, annotation.spotter)
-
-        annotation = Annotation(camera, source, models, on_frame)
-        for event in annotation:
-            if log:
-                print(event.model_dump_json(), file=log, flush=not recording)
-            if tracks or video:
-                trails.note(event)
-            _count(event, tally)
-    if tracks:
-        with replacing(tracks) as partial, partial.open("w") as file:
-            file.writelines(trails.mot_lines())
-    if video and recording:
-        with (
-            open_source(camera.source, threads=models.threads) as again,
-            progress_bar() as bar,
-            replacing(video) as partial,
-        ):
-            assert again.recording
-            again.recording.start = recording.start
-            frames = bar.track(again, total=trails.frames, description="Drawing")
-            write_video(partial, draw_frames(frames, trails, camera.lines), recording.fps, threads=models.threads)
-    if recording and recording.damage:
-        notice(f"warning: {recording.damage}")
-    _summarise(camera, tally, log is sys.stdout)
+@dataclass(frozen=True)
+class Wanted:
+    query: CountQuery
+    form: Format
+    summary: bool
+    report: Path | None
+    events: Path | None
+    data_dir: Path | None
 
 
-def _on_stop(handler: Callable[[int, FrameType | None], object] | signal.Handlers) -> None:
+def run_survey(camera: Camera, schedule: Schedule, models: Models, wanted: Wanted) -> None:
+    """Without a data folder, the records are kept only until the report is written."""
+    settings = Settings.load(data_dir=wanted.data_dir) if wanted.data_dir else None
+    key = digest(settings.data_dir, camera.id) if settings else reading_of(camera, schedule.clips, models).fingerprint
+    with _claimed(workshop(key), camera.id) as folder:
+        database = _opened(settings or Settings.model_construct(data_dir=folder))
+        survey = Survey(completed(camera, database), schedule.clips, models, database)
+        notice(outline(schedule, wanted.query.clock))
+        if survey.earlier:
+            notice(f"{len(survey.earlier)} of them are stored already.")
+        if survey.resumes:
+            notice("Going on from where it was interrupted.")
+        _read(survey, folder / "bookmark", keep_crops=settings is not None)
+        if wanted.events:
+            with replacing(wanted.events) as partial, partial.open("w", encoding="utf-8") as file:
+                file.writelines(f"{event}\n" for event in vehicle_events(database, survey.epochs))
+        if survey.needs_recount:
+            notice("Some were stored with other rules, so the report is recounted, as by `dave report --recount`.")
+        query = wanted.query.model_copy(update={"camera": [camera.id], "recount": survey.needs_recount})
+        write_report(count(database, query), wanted.form, wanted.report, summary=wanted.summary)
+        database.disconnect()
+        shutil.rmtree(folder)
+    fail_for([*schedule.faults, *survey.faults])
+
+
+@contextmanager
+def _claimed(folder: Path, camera_id: str) -> Iterator[Path]:
+    with (folder / "lock").open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise DaveError(f"another `dave annotate` is at work on this survey of {camera_id}") from None
+        yield folder
+
+
+def _opened(settings: Settings) -> Database:
+    if not settings.database.exists():
+        settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
+        Database(settings.database).migrate()
+    return open_records(settings)
+
+
+def _read(survey: Survey, bookmark: Path, *, keep_crops: bool) -> None:
+    before = list(accumulate((clip.seconds for clip in survey.clips), initial=0.0))
+    stop = Stop(signal.SIGINT, signal.SIGTERM, then=_stop_at_once_next_time)
+    work = survey.run(bookmark, lambda fault: notice(f"warning: {fault}"), stop.__bool__, keep_crops=keep_crops)
+    with progress_bar() as bar:
+        row = bar.add_task("Seconds of video", total=round(before[-1]))
+        for place, frame in work:
+            bar.update(row, completed=before[place.index] + frame.time - (place.start or 0))
+    _stop_at_once_next_time()
+    if stop:
+        notice("Interrupted. The same command will go on from here.")
+        raise typer.Exit(_INTERRUPTED)
+
+
+def _stop_at_once_next_time() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, handler)
-
-
-def _count(event: Event, tally: Counter[tuple[str | None, str | None]]) -> None:
-    if event.kind == "line.crossed":
-        tally[event.line, event.direction] += 1
-    elif event.kind == "vehicle.exited" and event.vehicle:
-        tally[None, event.vehicle.category.value] += 1
-
-
-def _summarise(camera: Camera, tally: Counter[tuple[str | None, str | None]], beside_events: bool) -> None:
-    categories = {category: count for (line, category), count in tally.most_common() if line is None}
-    rows = [f"{sum(categories.values())} vehicles" + "".join(f", {name} {count}" for name, count in categories.items())]
-    for name in (line.name for line in camera.lines):
-        rows.append(f"{name}: forward {tally[name, 'forward']}, backward {tally[name, 'backward']}")
-    print("\n".join(rows), file=sys.stderr if beside_events else sys.stdout)
+        signal.signal(number, signal.SIG_DFL)

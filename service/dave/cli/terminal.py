@@ -14,6 +14,13 @@ def notice(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def fail_for(faults: Sequence[str]) -> None:
+    """Last of all, so that it is read."""
+    if faults:
+        notice("\n".join(["These files are left out, or read only in part:", *(f"  {fault}" for fault in faults)]))
+        sys.exit(1)
+
+
 def progress_bar() -> "Progress":
     from rich import progress
     from rich.console import Console

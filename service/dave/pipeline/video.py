@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
+from dave.pipeline.ahead import search_ahead
 from dave.pipeline.candidates import Spotter
 from dave.pipeline.events import Ledger
 from dave.pipeline.models import Models
@@ -17,6 +18,7 @@ from dave.tracking.tracker import Tracks
 from dave.video.errors import SourceError
 from dave.video.frames import Frame, Source
 from dave.video.source import open_source
+from dave_models.boxes import Detections
 
 
 class Annotation:
@@ -32,9 +34,12 @@ class Annotation:
         self._ledger, self._seq = Ledger(camera.origin), count(1)
 
     def __iter__(self) -> Iterator[Event]:
+        frames: Iterable[tuple[Frame, Detections | None]] = ((frame, None) for frame in self._source)
+        if self._source.recording:  # A live source's events must not wait for later frames.
+            frames = search_ahead(self._source, lambda frame: frame.picture, self._models, self.spotter.scope)
         try:
-            for frame in self._source:
-                tracks, entries = self.spotter.see(frame)
+            for frame, found in frames:
+                tracks, entries = self.spotter.see(frame, found)
                 if self._on_frame:
                     self._on_frame(frame, tracks)
                 yield from self._events(entries)

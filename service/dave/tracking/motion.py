@@ -21,9 +21,9 @@ _PERSPECTIVE_NOISE = 0.6
 _FIRST_VELOCITY_NOISE = np.array([5.0, 5.0, 0.7, 0.7])
 _SMALLEST = 0.002
 # On arrays this small, one product costs a fifth of slicing and joining.
-_TO_CENTRE_AND_SIZE: Floats = np.kron([[0.5, -1], [0.5, 1]], np.eye(2))
-_TO_CORNERS: Floats = np.kron([[1, 1], [-0.5, 0.5]], np.eye(2))
-_TO_SIZES: Floats = np.kron([[0, 0], [1, 1]], np.eye(2))
+_TO_CENTRE_AND_SIZE = np.kron([[0.5, -1], [0.5, 1]], np.eye(2)).astype(np.float64)
+_TO_CORNERS = np.kron([[1, 1], [-0.5, 0.5]], np.eye(2)).astype(np.float64)
+_TO_SIZES = np.kron([[0, 0], [1, 1]], np.eye(2)).astype(np.float64)
 
 
 def _measured(boxes: Floats) -> Floats:

@@ -10,6 +10,8 @@ from dave.video.frames import planes_of
 from dave_models.planes import Planes
 
 Packet: TypeAlias = "av.Packet[Any]"
+_MOST_THREADS = 8
+"""Each holds a frame, and with these the decoder is no longer the slowest step."""
 
 
 class Decoder:
@@ -23,7 +25,7 @@ class Decoder:
         if self.stream.codec_context is None:
             raise NotVideoError(address, "its video codec is not one that FFmpeg can decode; use H.264 or H.265")
         self._codec = self.stream.codec_context
-        self._codec.thread_count, self._codec.thread_type = threads, "AUTO"
+        self._codec.thread_count, self._codec.thread_type = min(threads, _MOST_THREADS), "AUTO"
         self._time_base = float(self.stream.time_base or 0)
         self._pixel_aspect = float(self.stream.sample_aspect_ratio or 1)
         self.failures = 0

@@ -20,11 +20,11 @@ _DURATION_SLACK_SECONDS = 1.5
 """Sound may outlast the pictures, and some lengths are only estimates."""
 
 
-def _start_of(address: str, container: av.container.InputContainer) -> float:
+def _created(container: av.container.InputContainer) -> float | None:
     with suppress(KeyError, ValueError):
         created = datetime.fromisoformat(container.metadata["creation_time"])
         return plausible(created.replace(tzinfo=created.tzinfo or UTC)).timestamp()
-    return round(time.time() if scheme_of(address) else Path(address).stat().st_mtime, 3)
+    return None
 
 
 class FileSource:
@@ -33,7 +33,22 @@ class FileSource:
         self._remote, stream = bool(scheme_of(address)), decoder.stream
         fps = float(stream.guessed_rate or stream.average_rate or 25)
         estimate = round((container.duration or 0) / av.time_base * fps)
-        self.recording = Recording(_start_of(address, container), fps, stream.frames or estimate or None)
+        self.created = _created(container)
+        """Unix seconds, if its metadata says."""
+        start = self.created or round(time.time() if self._remote else Path(address).stat().st_mtime, 3)
+        self.recording = Recording(start, fps, stream.frames or estimate or None)
+
+    def _stated_seconds(self) -> float:
+        stream = self._decoder.stream
+        stated = stream.duration * stream.time_base if stream.duration and stream.time_base else None
+        return float(stated or (self._container.duration or 0) / av.time_base)
+
+    def measure(self) -> float:
+        """Its length in seconds. A file that states none is read through for it, and then has no frames left."""
+        seconds = self._stated_seconds() or sum(packet is not None for packet in self._packets()) / self.recording.fps
+        if not seconds:
+            raise NotVideoError(self._address, "it has no frames")
+        return seconds
 
     def interrupt(self) -> None:
         """A file never waits, so its reader can simply stop."""
@@ -63,10 +78,7 @@ class FileSource:
         self.recording.damage = self._damage(offset + 1 / self.recording.fps)
 
     def _damage(self, seconds_read: float) -> str | None:
-        stream = self._decoder.stream
-        stated = stream.duration * stream.time_base if stream.duration and stream.time_base else None
-        seconds = float(stated or (self._container.duration or 0) / av.time_base)
-        if seconds_read < seconds - _DURATION_SLACK_SECONDS:
+        if seconds_read < (seconds := self._stated_seconds()) - _DURATION_SLACK_SECONDS:
             cut_off = f"the file is cut off after {seconds_read:.0f} of its {seconds:.0f} s"
             if self._container.format.name == "hls":  # FFmpeg passes over segments that it cannot fetch.
                 raise SourceError(self._address, cut_off)

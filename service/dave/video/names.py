@@ -1,0 +1,77 @@
+"""The time that a recorder wrote into a file's name."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from dave.schema.camera import plausible
+from dave_models.errors import DaveError
+
+_FIELDS = {
+    "Y": r"(?:19|20|21)\d\d",
+    "y": r"\d\d",
+    **dict.fromkeys("mdHIMS", r"\d\d?"),
+    "j": r"\d{3}",
+    "b": r"[a-z]{3}",
+    "p": r"[ap]m",
+    "f": r"\d{1,6}",
+    "z": r"z|[-+]\d\d:?\d\d",
+    "s": r"\d{9,10}",
+}
+# Only the year first, since 01-05-2026 is two dates; and not 20260501_0001, which may be the day's first file.
+_USUAL = re.compile(
+    r"(?<!\d)(?P<Y>(?:19|20)\d\d)[-_./]?(?P<m>\d\d)[-_./]?(?P<d>\d\d)(?:[-_./ t]{0,3}| at )"
+    r"(?P<H>\d\d)(?=\d{4}|[-_.:h/])[-_.:h/]?(?P<M>\d\d)(?:[-_.:m]?(?P<S>\d\d)(?:\.?\d{3})?)?(?!\d)"
+    r"(?:[ _]?(?P<p>[ap]m)(?![a-z]))?(?P<z>z(?![a-z])|\+\d\d:?\d\d|-\d\d:\d\d)?",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class NamedTime:
+    time: datetime
+    """Without a zone unless the name has one."""
+    precision_seconds: float
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    codes = re.findall(r"%(.?)", pattern)
+    if unknown := [code for code in codes if code not in _FIELDS]:
+        known = " ".join(f"%{code}" for code in _FIELDS)
+        raise DaveError(f"the name pattern {pattern} has %{unknown[0]}; expected * or one of {known}")
+    if len(set(codes)) < len(codes):
+        raise DaveError(f"the name pattern {pattern} has a field twice; %m is the month and %M the minute")
+    has = set(codes)
+    date = has & {"Y", "y"} and ("j" in has or ("d" in has and has & {"m", "b"}))
+    if "s" not in has and not (date and ("H" in has or has >= {"I", "p"})):
+        raise DaveError(f"the name pattern {pattern} needs a year, a month, a day and an hour, as in %d.%m.%Y_%H%M%S")
+    parts = (
+        f"(?P<{part[1]}>{_FIELDS[part[1]]})" if part[:1] == "%" else "[^/]*?" if part == "*" else re.escape(part)
+        for part in re.split(r"(%.|\*)", pattern)
+    )
+    return re.compile(r"(?<!\d)" + "".join(parts) + r"(?!\d)", re.IGNORECASE | re.ASCII)
+
+
+class NamePattern:
+    """`strftime`'s fields and `*`, anywhere in the name; with `/` it takes in folders. Default: the usual forms."""
+
+    def __init__(self, pattern: str | None = None) -> None:
+        self._regex = _compiled(pattern) if pattern else _USUAL
+
+    def read(self, path: Path) -> NamedTime | None:
+        whole = path.absolute().as_posix()
+        reaching_name = (each for each in self._regex.finditer(whole) if each.end() > len(whole) - len(path.name))
+        if not (match := self._regex.search(path.name) or next(reaching_name, None)):
+            return None
+        fields = {code: text.upper() for code, text in match.groupdict().items() if text}
+        if "p" in fields and "H" in fields:
+            fields["I"] = fields.pop("H")
+        try:
+            if "s" in fields:
+                time = datetime.fromtimestamp(int(fields["s"]), UTC)
+            else:
+                time = datetime.strptime(" ".join(fields.values()), " ".join(f"%{code}" for code in fields))  # noqa: DTZ007
+            return NamedTime(plausible(time), 60 if "M" in fields and "S" not in fields else 1)
+        except ValueError:
+            return None

@@ -1,0 +1,187 @@
+"""A recorded survey: one camera's files, through the three steps and the recorder, as one run."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry
+
+import dave
+from dave.bus.queue import Delivery
+from dave.pipeline.ahead import search_ahead
+from dave.pipeline.candidates import Spotter
+from dave.pipeline.models import Models
+from dave.pipeline.observations import observe
+from dave.schema.camera import Camera, Scope
+from dave.schema.entries import Candidate, Entry, Observation
+from dave.schema.rules import Rules
+from dave.store.cameras import Cameras
+from dave.store.database import Database
+from dave.store.runs import Runs
+from dave.store.surveys import StoredClip, SurveyReading, SurveyRun, save_reading, survey_runs
+from dave.video.frames import Frame
+from dave.video.reel import Place, Reel
+from dave.video.schedule import Clip, clash
+from dave.workers.bookmark import Bookmark, load_bookmark
+from dave.workers.recorder import Recorder
+from dave_models.errors import DaveError
+
+_BOOKMARK_SECONDS = 5.0
+"""The most work that a crash or a power cut wastes."""
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+
+def _stored(clip: Clip, damage: str | None = None) -> StoredClip:
+    return StoredClip(name=clip.path.name, size=clip.size, start=round(clip.start, 3), end=clip.end, damage=damage)
+
+
+def _identity(clip: StoredClip) -> tuple[str, int, float]:
+    return clip.name, clip.size, clip.start
+
+
+def reading_of(camera: Camera, clips: Sequence[Clip], models: Models) -> SurveyReading:
+    fields = set(Rules.model_fields)
+    search = digest(
+        models.fvpn.version, models.aln.version, camera.model_dump(include=set(Scope.model_fields) - fields)
+    )
+    rules, files = (
+        digest(camera.model_dump(include=fields)),
+        [(*_identity(_stored(clip)), clip.slack) for clip in clips],
+    )
+    # A bookmark is only of use to the very code that wrote it.
+    code = [path.read_bytes() for path in sorted(Path(dave.__file__).parent.rglob("*.py"))]
+    fingerprint = digest(camera.id, search, rules, files, models.device, code)
+    return SurveyReading(fingerprint=fingerprint, start=clips[0].start, search=search, rules=rules)
+
+
+def completed(given: Camera, database: Database) -> Camera:
+    """What the user did not give this time is as the camera has it from an earlier survey."""
+    if not (stored := Cameras(database).get(given.id)):
+        return given
+    runs = survey_runs(database, given.id)
+    barely_begun = stored.camera.url == given.url and not stored.camera.enabled
+    if not (barely_begun or any(each.run.generation == stored.generation for each in runs)):
+        raise DaveError(f"the camera {given.id} in that data folder is not a survey's; name another with --camera")
+    return stored.camera.model_copy(update={name: getattr(given, name) for name in given.model_fields_set - {"url"}})
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A file that an earlier survey has stored, and that need not be read again."""
+
+    clip: StoredClip
+    by: SurveyRun
+
+
+class Survey:
+    def __init__(self, camera: Camera, clips: Sequence[Clip], models: Models, database: Database) -> None:
+        self._camera, self._models, self._database = camera, models, database
+        self._reading = reading_of(camera, clips, models)
+        runs = survey_runs(database, camera.id)
+        _check_against([clip for each in runs for clip in each.reading.clips], clips)
+        self._resumed = None
+        if runs and not runs[-1].run.closed and runs[-1].reading.fingerprint == self._reading.fingerprint:
+            self._resumed = runs.pop().run
+        newest = {_identity(clip): Earlier(clip, each) for each in runs for clip in each.reading.clips}
+        usable = {key: each for key, each in newest.items() if each.by.reading.search == self._reading.search}
+        self.earlier = [each for clip in clips if (each := usable.get(_identity(_stored(clip))))]
+        self.clips = [clip for clip in clips if _identity(_stored(clip)) not in usable]
+        """Those that are to be read."""
+        self.needs_recount = any(each.by.reading.rules != self._reading.rules for each in usable.values())
+        self.epochs = {each.by.run.epoch for each in self.earlier}
+        self.faults = [each.clip.damage for each in self.earlier if each.clip.damage]
+
+    @property
+    def resumes(self) -> bool:
+        return self._resumed is not None
+
+    def run(
+        self, bookmark_file: Path, on_fault: Callable[[str], None], stopping: Callable[[], bool], *, keep_crops: bool
+    ) -> Iterator[tuple[Place, Frame]]:
+        """Yields as it goes. It ends early, with its place marked, once `stopping` says so."""
+        cameras, camera = Cameras(self._database), self._camera
+        # Until it is marked finished, a service on this folder would set about reading the camera's URL.
+        stored = cameras.save(camera.id, lambda _: camera.model_copy(update={"enabled": False}))
+        if self.clips:
+            if not (run := self._resumed):
+                bookmark_file.unlink(missing_ok=True)
+                run = Runs(self._database).begin(stored, self._reading)
+            self.epochs.add(run.epoch)
+            mark = Bookmark(Spotter(self._models, camera.id, run.epoch, camera.scope), Place())
+            if (
+                bookmark_file.exists()
+                and (saved := load_bookmark(bookmark_file, self._models)).entries <= run.next_number
+            ):
+                mark = saved
+            scribe = _Scribe(self._database, run.epoch, self._reading, self.clips, self._models, keep_crops)
+            reel, marked_at = Reel(self.clips, on_fault, threads=self._models.threads), time.monotonic()
+            frames = ((place, frame) for place, frame in reel.frames(mark.place) if frame.number > mark.frame_number)
+            for (place, frame), found in search_ahead(frames, lambda item: item[1].picture, self._models, camera.scope):
+                scribe.add(mark.spotter.see(frame, found)[1])
+                if (stop := stopping()) or time.monotonic() - marked_at > _BOOKMARK_SECONDS:
+                    scribe.commit(place)  # First: what is recorded twice adds nothing, but what is skipped is lost.
+                    Bookmark(mark.spotter, place, frame.number, max(mark.entries, scribe.entries)).save(bookmark_file)
+                    marked_at = time.monotonic()
+                if stop:
+                    return
+                yield place, frame
+            self.faults += [fault.text for fault in reel.end.faults]
+            error = f"{len(self.faults)} of its files are damaged" if self.faults else None
+            scribe.add(mark.spotter.finish("finished", error=error, now=self.clips[-1].end))
+            scribe.commit(reel.end)
+        cameras.save(camera.id, lambda old: (old or camera).model_copy(update={"enabled": True}))
+
+
+class _Scribe:
+    """The ALN and the recorder, with no queue between."""
+
+    def __init__(
+        self,
+        database: Database,
+        epoch: int,
+        reading: SurveyReading,
+        clips: list[Clip],
+        models: Models,
+        keep_crops: bool,
+    ) -> None:
+        self._database, self._epoch, self._reading, self._clips = database, epoch, reading, clips
+        self._models, self._keep_crops = models, keep_crops
+        self._recorder = Recorder(database, CollectorRegistry())
+        self._pending: list[Observation] = []
+        self._index = self.entries = 0
+
+    def add(self, entries: list[Entry]) -> None:
+        self._pending += observe(self._models, entries) if entries else ()
+        for entry in () if self._keep_crops else entries:
+            for crop in entry.crops if isinstance(entry, Candidate) else ():
+                crop.jpeg = b""
+
+    def commit(self, place: Place) -> None:
+        self._recorder.record([Delivery(b"", observation) for observation in self._pending])
+        self.entries = self._pending[-1].entry.number + 1 if self._pending else self.entries
+        self._pending = []
+        if place.index > self._index:
+            self._index, faults = place.index, {fault.index: fault for fault in place.faults}
+            self._reading.clips = [
+                _stored(clip, fault.text if fault else None)
+                for index, clip in enumerate(self._clips[: place.index])
+                if not (fault := faults.get(index)) or fault.exhausted
+            ]
+            save_reading(self._database, self._epoch, self._reading)
+
+
+def _check_against(stored: list[StoredClip], clips: Sequence[Clip]) -> None:
+    """Refuse what would count one road twice, or hide one camera's traffic behind another's."""
+    known, files = {(clip.name, clip.start) for clip in stored}, {(clip.name, clip.size) for clip in stored}
+    new = [clip for clip in map(_stored, clips) if (clip.name, clip.start) not in known]
+    remedy = "choose another --camera or --data-dir"
+    if len(moved := [clip for clip in new if (clip.name, clip.size) in files]) > len(new) / 2:
+        raise DaveError(f"{moved[0].name} is stored already, with another start time; {remedy}")
+    distinct = {(clip.name, clip.start): clip for clip in stored}
+    if new and stored and (fault := clash([*distinct.values(), *new], clips[0].slack)):
+        raise DaveError(f"{fault}, and one of them is stored already; {remedy}")

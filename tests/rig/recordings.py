@@ -1,0 +1,62 @@
+"""Files as a recorder leaves them, and as a camera would have sent them."""
+
+import subprocess
+import tempfile
+import time
+
+import av
+import psutil
+from tests.rig.service import DAVE, environment
+from tests.rig.waiting import wait_for
+
+
+def cut(clip, path, since, until, **metadata):
+    """Copies the seconds between two keyframes of `clip`, without encoding them again."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(clip)) as source, av.open(str(path), "w") as output:
+        video, first = source.streams.video[0], None
+        stream = output.add_stream_from_template(video)
+        output.metadata.update(metadata)
+        for packet in source.demux(video):
+            if packet.size and since <= packet.pts * packet.time_base < until:
+                assert first is not None or packet.is_keyframe, f"there is no keyframe at {since} s"
+                first = packet.pts if first is None else first
+                packet.stream, packet.pts, packet.dts = stream, packet.pts - first, packet.dts - first
+                output.mux(packet)
+    return path
+
+
+def annotate_over_rtsp(server, clip, *options):
+    """What `dave annotate` prints when `clip` is played to it once, in real time, from its first frame."""
+    url = server.url("public/once")
+    with (
+        tempfile.TemporaryFile("w+") as printed,
+        av.open(str(clip)) as source,
+        av.open(url, "w", format="rtsp", container_options={"rtsp_transport": "tcp"}) as output,
+    ):
+        video = source.streams.video[0]
+        stream = output.add_stream_from_template(video)
+        output.start_encoding()
+        command = [*DAVE, "annotate", url, *map(str, options)]
+        with subprocess.Popen(command, stdout=printed, stderr=subprocess.DEVNULL, env=environment()) as reader:
+            try:
+                wait_for(psutil.Process(reader.pid).net_connections, "the command to connect")
+                _play(source, stream, output, time.monotonic() + 1)
+                output.close()
+                reader.wait(30)
+            finally:
+                reader.terminate()
+        printed.seek(0)
+        return printed.read()
+
+
+def _play(source, stream, output, began):
+    first, sent = None, -1
+    for packet in source.demux(video=0):
+        if packet.size:
+            first = packet.dts if first is None else first
+            packet.dts = sent = max(packet.dts - first, sent + 1)  # Real clips repeat timestamps, which muxers refuse.
+            packet.pts = max(packet.pts - first, sent)
+            time.sleep(max(0, began + float(sent * packet.time_base) - time.monotonic()))
+            packet.stream = stream
+            output.mux(packet)
