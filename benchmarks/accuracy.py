@@ -1,9 +1,10 @@
 """Accuracy on the evaluation sets, at the defaults, through the commands that users run.
 
-    python -m benchmarks.accuracy FOLDER [detection|attributes|counts|tracks]... [--models DIR]
+    python -m benchmarks.accuracy FOLDER [detection|attributes|counts|rtsp|tracks]... [--models DIR] [--pictures DIR]
 
 FOLDER holds `data/` and the scorers in `tools/`, neither of which is ours to distribute. Scoring tracks needs
-trackeval. The exit status says whether the targets are met.
+trackeval. `rtsp` runs in real time and only when it is named. `--pictures` gets a picture of all that passed each
+counting line, to check the crossings by eye. The exit status says whether the targets are met.
 """
 
 import argparse
@@ -12,19 +13,26 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
+from contextlib import closing
 from pathlib import Path
 
+from tests.rig.recordings import annotate_over_rtsp
+from tests.rig.rtsp import MEDIAMTX, RtspServer
 from tests.rig.service import dave
 
+from benchmarks.crossings import Truth, crossings, draw_slits, line_options, tally, tell, thinned_crossings
 from dave.pipeline.fusion import MIN_CONFIDENCE, VERIFIED
 from dave_models.labels import ATTRIBUTES, category_of
 
 TARGET_AP50 = 0.72
+TARGET_HOTA, TARGET_IDF1, TARGET_SWITCHES = 0.56, 0.70, 18
+TARGET_ERROR, TARGET_THINNED_ERROR = 2, 5
 
 
 class Evaluation:
-    def __init__(self, folder: Path, scratch: Path, models: Path | None) -> None:
+    def __init__(self, folder: Path, scratch: Path, models: Path | None, pictures: Path | None) -> None:
+        self._models, self._pictures = models, pictures
         self._data, self._tools, self._scratch = folder / "data", folder / "tools", scratch
         self._options = ["--threads", 1, *(["--models", models] if models else [])]
         self.misses: list[str] = []
@@ -67,25 +75,51 @@ class Evaluation:
         verified = sum(float(guess["vehicle_confidence"]) >= VERIFIED for _, guess in pairs)
         print(f"verified {verified} of {len(pairs)}\n")
 
-    def counts(self) -> None:
-        error = total = 0
+    def _clips(self) -> dict[Path, list[Truth]]:
+        clips = defaultdict(list)
         for truth in json.loads((self._data / "video" / "counts.json").read_text()):
-            line = ",".join(str(value) for point in truth["line"] for value in point)
-            events = map(
-                json.loads, self._dave("annotate", self._data / "video" / truth["video"], "--line", line).splitlines()
-            )
-            counted = Counter(event["direction"] for event in events)
-            print(
-                truth["video"], *(f"{way} {counted[way]} of {truth[way]}" for way in ("forward", "backward")), sep=", "
-            )
-            error += sum(abs(counted[way] - truth[way]) for way in ("forward", "backward"))
-            total += truth["forward"] + truth["backward"]
-        print(f"summed error {error} of {total}\n")
+            clips[self._data / "video" / truth["video"]].append(truth)
+        return clips
+
+    def counts(self) -> None:
+        """Then with only every third frame, starting from each of the first three."""
+        errors = Counter[str]()
+        for clip, truths in self._clips().items():
+            whole = crossings(self._dave("annotate", clip, *line_options(truths)))
+            errors["every frame"] += tell(f"{clip.name}, every frame", whole, truths)
+            for first in range(3):
+                thinned, name = thinned_crossings(clip, truths, self._models, first), f"every third from {first}"
+                errors[name] += tell(f"{clip.name}, {name}", thinned, truths, beside=whole)
+            if self._pictures:
+                draw_slits(clip, truths, whole, self._pictures)
+        total = sum(truth["forward"] + truth["backward"] for truths in self._clips().values() for truth in truths)
+        for name, error in errors.items():
+            print(f"summed error {error} of {total}, {name}")
+            if error > (target := TARGET_ERROR if name == "every frame" else TARGET_THINNED_ERROR):
+                self.misses.append(f"the counting error with {name} is over {target}")
+        print()
+
+    def rtsp(self) -> None:
+        if not MEDIAMTX:
+            sys.exit("needs mediamtx on the PATH; conda-forge has it")
+        with closing(RtspServer(self._scratch)) as server:
+            for clip, truths in self._clips().items():
+                filed = crossings(self._dave("annotate", clip, *line_options(truths)))
+                live = crossings(annotate_over_rtsp(server, clip, *line_options(truths), *self._options))
+                tell(f"{clip.name}, as a file", filed, truths)
+                tell(f"{clip.name}, over RTSP", live, truths)
+                if tally(live) != tally(filed):
+                    self.misses.append(f"{clip.name} counts differently over RTSP")
+        print()
 
     def tracks(self) -> None:
         for clip in sorted((self._data / "tracking").glob("*.mp4")):
             self._dave("annotate", clip, "--tracks", self._scratch / f"{clip.stem}.txt")
-        self._score("score_tracks.py", self._data / "tracking", self._scratch)
+        _, hota, _, idf1, _, _, _, switches = self._score(
+            "score_tracks.py", self._data / "tracking", self._scratch
+        ).split()[-8:]
+        if float(hota) <= TARGET_HOTA or float(idf1) <= TARGET_IDF1 or int(switches) > TARGET_SWITCHES:
+            self.misses.append(f"tracks miss HOTA {TARGET_HOTA}, IDF1 {TARGET_IDF1} or {TARGET_SWITCHES} switches")
 
 
 def main() -> None:
@@ -93,9 +127,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=["detection", "attributes", "counts", "tracks"])
     parser.add_argument("--models", type=Path)
+    parser.add_argument("--pictures", type=Path)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        evaluation = Evaluation(options.folder, Path(scratch), options.models)
+        evaluation = Evaluation(options.folder, Path(scratch), options.models, options.pictures)
         for part in options.parts:
             getattr(evaluation, part)()
     sys.exit("; ".join(evaluation.misses) or 0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from dave.schema.entries import Crop
 from dave.schema.geometry import as_box
-from dave.tracking.border import is_whole as is_whole
+from dave.tracking.border import is_whole
 from dave_models.arrays import Floats
 from dave_models.boxes import areas, intersections, iou
 from dave_models.pictures import encode_jpeg
