@@ -6,7 +6,6 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 
 import typer
@@ -85,13 +84,12 @@ def _opened(settings: Settings) -> Database:
 
 
 def _read(survey: Survey, bookmark: Path, *, keep_crops: bool) -> None:
-    before = list(accumulate((clip.seconds for clip in survey.clips), initial=0.0))
     stop = Stop(signal.SIGINT, signal.SIGTERM, then=_stop_at_once_next_time)
-    work = survey.run(bookmark, lambda fault: notice(f"warning: {fault}"), stop.__bool__, keep_crops=keep_crops)
+    work = survey.run(bookmark, lambda fault: notice(f"warning: {fault}"), stop, keep_crops=keep_crops)
     with progress_bar() as bar:
-        row = bar.add_task("Seconds of video", total=round(before[-1]))
-        for place, frame in work:
-            bar.update(row, completed=before[place.index] + frame.time - (place.start or 0))
+        row = bar.add_task("Seconds of video", total=int(sum(clip.seconds for clip in survey.clips)))
+        for seconds in work:
+            bar.update(row, completed=seconds)
     _stop_at_once_next_time()
     if stop:
         notice("Interrupted. The same command will go on from here.")

@@ -20,6 +20,8 @@ from dave_models.planes import Planes
 
 Item = TypeVar("Item")
 _FRAMES_PER_THREAD = 4
+_MOST_THREADS = 16
+"""Well beyond what the thread that tracks can keep busy. More would only hold frames in memory."""
 
 
 def search_ahead(
@@ -29,7 +31,7 @@ def search_ahead(
     if models.threads == 1:
         yield from ((item, search(models.detector, picture_of(item), scope)) for item in items)
         return
-    own, threads = threading.local(), models.threads if models.device == "cpu" else 1
+    own, threads = threading.local(), min(models.threads, _MOST_THREADS) if models.device == "cpu" else 1
 
     def find(item: Item) -> tuple[Item, Detections]:
         if not hasattr(own, "detector"):

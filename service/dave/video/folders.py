@@ -11,8 +11,8 @@ _SUFFIXES = re.compile(
 )
 
 
-def _numbers(path: Path) -> list[int]:
-    return [int(number) for number in re.findall(r"[0-9]+", str(path))]
+def _by_number(path: Path) -> str:
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), str(path).lower())
 
 
 def find_videos(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
@@ -24,7 +24,7 @@ def find_videos(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
             raise DaveError(f"{path}: no such file or folder")
         if not path.is_dir():
             videos.setdefault(path.resolve(), path)
-        for file in sorted(path.rglob("*")):
+        for file in sorted(path.rglob("*"), key=_by_number):
             if file.is_dir() or any(part.startswith(".") for part in file.relative_to(path).parts):
                 continue
             if _SUFFIXES.fullmatch(file.suffix):
@@ -33,5 +33,5 @@ def find_videos(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
                 others.append(file)
     series: dict[str, list[Path]] = {}
     for video in videos.values():
-        series.setdefault(re.sub(r"[0-9]+", "", str(video)).lower(), []).append(video)
-    return [video for each in series.values() for video in sorted(each, key=_numbers)], others
+        series.setdefault(re.sub(r"[0-9]+", "", str(video.with_suffix(""))).lower(), []).append(video)
+    return [video for each in series.values() for video in sorted(each, key=_by_number)], others

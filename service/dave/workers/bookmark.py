@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dave.pipeline.candidates import Spotter
 from dave.pipeline.models import Models
+from dave.video.frames import Frame
 from dave.video.reel import Place
 
 
@@ -26,10 +27,15 @@ class _WithoutModels(pickle.Pickler):
 class Bookmark:
     spotter: Spotter
     place: Place
-    frame_number: int = -1
-    """The last that `spotter` has seen."""
+    last_number: int = -1
+    last_time: float = 0
+    """Of the last frame that `spotter` has seen."""
     entries: int = 0
     """How many it has given. A database with fewer has been put back from a copy, and the bookmark is ahead of it."""
+
+    def precedes(self, frame: Frame) -> bool:
+        """By both, as FFmpeg may not get the same frames out of a damaged file twice."""
+        return frame.number > self.last_number and frame.time > self.last_time
 
     def save(self, path: Path) -> None:
         with (partial := path.with_suffix(".partial")).open("wb") as file:

@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry
@@ -21,10 +22,10 @@ from dave.store.cameras import Cameras
 from dave.store.database import Database
 from dave.store.runs import Runs
 from dave.store.surveys import StoredClip, SurveyReading, SurveyRun, save_reading, survey_runs
-from dave.video.frames import Frame
 from dave.video.reel import Place, Reel
 from dave.video.schedule import Clip, clash
 from dave.workers.bookmark import Bookmark, load_bookmark
+from dave.workers.process import Stop
 from dave.workers.recorder import Recorder
 from dave_models.errors import DaveError
 
@@ -45,14 +46,10 @@ def _identity(clip: StoredClip) -> tuple[str, int, float]:
 
 
 def reading_of(camera: Camera, clips: Sequence[Clip], models: Models) -> SurveyReading:
-    fields = set(Rules.model_fields)
-    search = digest(
-        models.fvpn.version, models.aln.version, camera.model_dump(include=set(Scope.model_fields) - fields)
-    )
-    rules, files = (
-        digest(camera.model_dump(include=fields)),
-        [(*_identity(_stored(clip)), clip.slack) for clip in clips],
-    )
+    scope = camera.model_dump(include=set(Scope.model_fields), exclude_defaults=True)
+    rules = digest([scope.pop(name, None) for name in Rules.model_fields])
+    search = digest(models.fvpn.version, models.aln.version, scope)
+    files = [(_identity(_stored(clip)), clip.slack) for clip in clips]
     # A bookmark is only of use to the very code that wrote it.
     code = [path.read_bytes() for path in sorted(Path(dave.__file__).parent.rglob("*.py"))]
     fingerprint = digest(camera.id, search, rules, files, models.device, code)
@@ -100,60 +97,56 @@ class Survey:
     def resumes(self) -> bool:
         return self._resumed is not None
 
-    def run(
-        self, bookmark_file: Path, on_fault: Callable[[str], None], stopping: Callable[[], bool], *, keep_crops: bool
-    ) -> Iterator[tuple[Place, Frame]]:
-        """Yields as it goes. It ends early, with its place marked, once `stopping` says so."""
+    def run(self, bookmark: Path, on_fault: Callable[[str], None], stop: Stop, *, keep_crops: bool) -> Iterator[float]:
+        """Yields how many seconds of `clips` are done. On `stop` it ends early, with its place marked."""
         cameras, camera = Cameras(self._database), self._camera
         # Until it is marked finished, a service on this folder would set about reading the camera's URL.
         stored = cameras.save(camera.id, lambda _: camera.model_copy(update={"enabled": False}))
         if self.clips:
             if not (run := self._resumed):
-                bookmark_file.unlink(missing_ok=True)
+                bookmark.unlink(missing_ok=True)
                 run = Runs(self._database).begin(stored, self._reading)
             self.epochs.add(run.epoch)
-            mark = Bookmark(Spotter(self._models, camera.id, run.epoch, camera.scope), Place())
-            if (
-                bookmark_file.exists()
-                and (saved := load_bookmark(bookmark_file, self._models)).entries <= run.next_number
-            ):
-                mark = saved
-            scribe = _Scribe(self._database, run.epoch, self._reading, self.clips, self._models, keep_crops)
-            reel, marked_at = Reel(self.clips, on_fault, threads=self._models.threads), time.monotonic()
-            frames = ((place, frame) for place, frame in reel.frames(mark.place) if frame.number > mark.frame_number)
-            for (place, frame), found in search_ahead(frames, lambda item: item[1].picture, self._models, camera.scope):
-                scribe.add(mark.spotter.see(frame, found)[1])
-                if (stop := stopping()) or time.monotonic() - marked_at > _BOOKMARK_SECONDS:
-                    scribe.commit(place)  # First: what is recorded twice adds nothing, but what is skipped is lost.
-                    Bookmark(mark.spotter, place, frame.number, max(mark.entries, scribe.entries)).save(bookmark_file)
-                    marked_at = time.monotonic()
-                if stop:
-                    return
-                yield place, frame
+            scribe = _Scribe(self._database, SurveyRun(run, self._reading), self.clips, self._models, keep_crops)
+            mark = load_bookmark(bookmark, self._models) if bookmark.exists() else None
+            if not mark or mark.entries > run.next_number:
+                mark = Bookmark(Spotter(self._models, camera.id, run.epoch, camera.scope), Place())
+            reel = Reel(self.clips, on_fault, threads=self._models.threads)
+            yield from self._read(reel, mark, scribe, bookmark, stop)
+            if stop:
+                return
             self.faults += [fault.text for fault in reel.end.faults]
-            error = f"{len(self.faults)} of its files are damaged" if self.faults else None
+            error = f"faulty files: {len(self.faults)}" if self.faults else None
             scribe.add(mark.spotter.finish("finished", error=error, now=self.clips[-1].end))
             scribe.commit(reel.end)
         cameras.save(camera.id, lambda old: (old or camera).model_copy(update={"enabled": True}))
+
+    def _read(self, reel: Reel, mark: Bookmark, scribe: "_Scribe", bookmark: Path, stop: Stop) -> Iterator[float]:
+        before, marked_at = list(accumulate((clip.seconds for clip in self.clips), initial=0.0)), time.monotonic()
+        frames = ((place, frame) for place, frame in reel.frames(mark.place) if mark.precedes(frame) or stop)
+        searched = search_ahead(frames, lambda item: item[1].picture, self._models, self._camera.scope)
+        for (place, frame), found in searched:
+            if not mark.precedes(frame):  # Stopped on the way to the bookmark.
+                return
+            scribe.add(mark.spotter.see(frame, found)[1])
+            if (stopping := bool(stop)) or time.monotonic() - marked_at > _BOOKMARK_SECONDS:
+                scribe.commit(place)  # First: what is recorded twice adds nothing, but what is skipped is lost.
+                Bookmark(mark.spotter, place, frame.number, frame.time, scribe.entries).save(bookmark)
+                marked_at = time.monotonic()
+            if stopping:
+                return
+            yield before[place.index] + frame.time - (place.start or 0)
 
 
 class _Scribe:
     """The ALN and the recorder, with no queue between."""
 
-    def __init__(
-        self,
-        database: Database,
-        epoch: int,
-        reading: SurveyReading,
-        clips: list[Clip],
-        models: Models,
-        keep_crops: bool,
-    ) -> None:
-        self._database, self._epoch, self._reading, self._clips = database, epoch, reading, clips
+    def __init__(self, database: Database, own: SurveyRun, clips: list[Clip], models: Models, keep_crops: bool) -> None:
+        self._database, self._epoch, self._reading, self._clips = database, own.run.epoch, own.reading, clips
         self._models, self._keep_crops = models, keep_crops
         self._recorder = Recorder(database, CollectorRegistry())
         self._pending: list[Observation] = []
-        self._index = self.entries = 0
+        self._index, self.entries = 0, own.run.next_number
 
     def add(self, entries: list[Entry]) -> None:
         self._pending += observe(self._models, entries) if entries else ()

@@ -58,10 +58,10 @@ def test_a_pattern_reads_what_strftime_wrote(seconds, pattern):
 
 
 def test_videos_come_once_each_as_given_but_numbered_ones_by_number(tmp_path):
-    names = ["morning.mp4", "evening.mp4", "card/part10.MP4", "card/part9.MP4", "card/part9.thm", "card/.hidden.mp4"]
+    names = ["morning.mp4", "evening.mp4", "card/part10.MP4", "card/part9.ts", "card/part9.thm", "card/.hidden.mp4"]
     (tmp_path / "card").mkdir()
     for name in names:
         (tmp_path / name).touch()
     videos, others = find_videos(tmp_path / name for name in [*names[:3], "card", "card/../morning.mp4"])
-    assert [video.name for video in videos] == ["morning.mp4", "evening.mp4", "part9.MP4", "part10.MP4"]
+    assert [video.name for video in videos] == ["morning.mp4", "evening.mp4", "part9.ts", "part10.MP4"]
     assert [other.name for other in others] == ["part9.thm"]
