@@ -99,12 +99,12 @@ def fill_week(connection: Connection) -> None:
 
 
 def _timed(service: RunningService, rounds: int, query: dict[str, str], rules: object = None) -> tuple[float, float]:
-    """Median seconds on the clock, and of the API's CPU."""
+    """Median seconds on the clock, and of the CPU that the API and its children took."""
     api, spent = service.worker("dave api"), []
     for _ in range(rounds):
-        began, cpu = time.perf_counter(), sum(api.cpu_times()[:2])
+        began, cpu = time.perf_counter(), sum(api.cpu_times()[:4])
         reply = service.http.request("POST" if rules else "GET", "/v1/counts", params=query, json=rules, timeout=600)
-        spent.append((time.perf_counter() - began, sum(api.cpu_times()[:2]) - cpu))
+        spent.append((time.perf_counter() - began, sum(api.cpu_times()[:4]) - cpu))
         if "format" not in query and "since" not in query:
             assert reply.raise_for_status().json()["total"]["count"] == (TRIPS if rules else CROSSINGS)
     wall, cpu = map(statistics.median, zip(*spent, strict=True))

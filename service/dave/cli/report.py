@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from dave.cli.lines import LineOption, RulesOption, read_rules
-from dave.cli.options import ConfigOption, DataDirOption
+from dave.cli.options import ConfigOption, DataDirOption, ThreadsOption
 from dave.cli.outputs import check_outputs, replacing
 from dave.cli.remote import Remote, ServerOption
 from dave.cli.terminal import notice
@@ -62,11 +62,15 @@ def report(
     summary: SummaryOption = False,
     form: FormatOption = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
+    threads: ThreadsOption = None,
     server: ServerOption = None,
     data_dir: DataDirOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Counts, speeds and peak hours, from a data folder or a service. --line and --rules recount with those rules."""
+    from dave.cli.startup import confine_to_cores
+
+    confine_to_cores(threads)
     form = form or format_for(output)
     check_outputs([output], filter(None, [rules_file, config]))
     given = {"of": of, "by": by, "interval": interval, "tz": tz, "since": since, "until": until, "recount": recount}

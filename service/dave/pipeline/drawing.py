@@ -8,7 +8,7 @@ import numpy as np
 
 from dave.pipeline.trails import Trails
 from dave.schema.event import Vehicle
-from dave.schema.geometry import DIRECTIONS, Line
+from dave.schema.geometry import DIRECTIONS
 from dave.schema.rules import Rules
 from dave.video.frames import Frame
 from dave_models.arrays import Pixels
@@ -34,9 +34,8 @@ def _tag(picture: Pixels, text: str, left: int, bottom: int, color: tuple[int, i
     cv2.putText(picture, text, (left + 3, bottom - descent - 1), _FONT, scale, _INK, 1, cv2.LINE_AA)
 
 
-def draw_frames(frames: Iterable[Frame], trails: Trails, rules: Rules | list[Line]) -> Iterator[tuple[float, Pixels]]:
+def draw_frames(frames: Iterable[Frame], trails: Trails, rules: Rules) -> Iterator[tuple[float, Pixels]]:
     """Each frame as BGR, with its seconds from the first."""
-    rules = rules if isinstance(rules, Rules) else Rules(lines=rules)
     areas = [(zone.name, zone.points) for zone in rules.zones] + [(leg.name, leg.points) for leg in rules.legs]
     table, counts, start = trails.table(), Counter[tuple[str | None, str | None]](), None
     numbers = np.ascontiguousarray(table[:, 0])

@@ -18,14 +18,13 @@ from dave.store.database import Database
 from dave.store.tallies import Series, Tallies
 
 MOST_DAYS = 3660
-MOST_RECOUNTED = 1_000_000
 _RULES_FOR = {"crossings": "lines", "movements": "legs", "visits": "zones", "stops": "zones with max_stop_seconds"}
 
 
 def count(database: Database, query: CountQuery, rules: Rules | None = None) -> Counts:
     """With `rules`, the stored paths are recounted. Each field that is set there replaces the camera's own."""
     with open_archive(database) as archive:
-        return _Request(archive, query, rules).answer()
+        return _Request(database, archive, query, rules).answer()
 
 
 def _listing(names: Sequence[str]) -> str:
@@ -59,14 +58,18 @@ def _timeline(query: CountQuery, spans: list[Span]) -> Timeline | None:
 
 
 class _Request:
-    def __init__(self, archive: Archive, query: CountQuery, rules: Rules | None) -> None:
-        self._archive, self._query = archive, query
+    def __init__(self, database: Database, archive: Archive, query: CountQuery, rules: Rules | None) -> None:
+        self._database, self._archive, self._query = database, archive, query
         self._sites = _chosen(archive.sites(), query)
         self._recounts = query.recount or rules is not None
         self._rules = self._rules_to_recount(rules) if self._recounts else {}
         spans = {camera: archive.spans(camera, *query.period) for camera in self._sites}
         self._timeline = _timeline(query, [span for own in spans.values() for span in own])
-        self._stations = {camera: self._station(camera, own) for camera, own in spans.items()}
+        self._stations = {
+            camera: self._station(camera, own)
+            for camera, own in spans.items()
+            if own or query.camera or self._sites[camera].camera  # One that is long gone is no outage.
+        }
         self._measure = self._meant(rules)
         self._by = query.by or ["camera", *PLACES[self._measure]]
 
@@ -123,15 +126,14 @@ class _Request:
         # Every vehicle has a movement, but on a camera that never had legs it says nothing.
         ruled_only = self._recounts or self._measure == "movements"
         cameras = [camera for camera, each in self._stations.items() if each.series(self._measure) or not ruled_only]
-        if self._recounts and self._archive.has_more_trips(MOST_RECOUNTED, cameras, since, until):
-            raise CountError(f"a recount takes {MOST_RECOUNTED:,} vehicles at most; set since and until")
-        for camera in cameras:
-            if self._recounts:
-                from dave.reports.recount import recount  # It loads OpenCV, which other reports do without.
+        if self._recounts:
+            from dave.reports.recount import Recount, recount  # It loads OpenCV, which other reports do without.
 
-                trips = self._archive.trips(camera, since, until)
-                tallies.include(camera, recount(trips, self._rules[camera], self._measure))
-            else:
+            jobs = [Recount(camera, since, until, self._rules[camera], self._measure) for camera in cameras]
+            for camera, traffic in recount(self._database, jobs):
+                tallies.include(camera, traffic)
+        else:
+            for camera in cameras:
                 tallies.include_recorded(camera)
         return tallies
 
@@ -160,7 +162,7 @@ class _Request:
     def _notes(self) -> Iterator[str]:
         if not self._timeline:
             yield "Nothing was analysed."
-        elif not self._sites:
+        elif not self._stations:
             yield "No camera matches."
         elif not any(station.series(self._measure) for station in self._stations.values()):
             yield f"No camera here has {_RULES_FOR[self._measure]}."

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, field_validator
 from dave.schema.base import Input, Time
 from dave.schema.camera import NAME_PATTERN
 from dave.schema.event import Kind
+from dave.schema.geometry import DIRECTIONS
 from dave_models.labels import CATEGORIES, COLORS, POSES, TYPES, UNKNOWN, canonical
 
 Seq = Annotated[int, Field(ge=0, lt=2**63)]
@@ -33,6 +34,10 @@ def _pairs(given: list[str]) -> list[str]:
     return [pair for pair in given if pair]
 
 
+def _directions(given: list[str]) -> list[str]:
+    return [name.lower() if name.lower() in DIRECTIONS else name for name in given]
+
+
 class TrafficFilter(Input):
     """What lists and reports both select by."""
 
@@ -49,7 +54,7 @@ class RuleFilter(Input):
     """These names may hold commas, so alternatives are given by repeating the filter."""
 
     line: Annotated[list[str], choices(split=False)] = []
-    direction: Annotated[list[str], choices(split=False)] = Field(
+    direction: Annotated[list[str], choices(split=False), AfterValidator(_directions)] = Field(
         default=[], description="`forward`, `backward` or a line's name for one of them."
     )
     zone: Annotated[list[str], choices(split=False)] = []

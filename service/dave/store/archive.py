@@ -80,12 +80,11 @@ class Archive:
     def tallies(self, measure: Measure, since: float, until: float) -> Tallies:
         return Tallies(self._connection, measure, since, until)
 
-    def has_more_trips(self, most: int, cameras: list[str], since: float, until: float) -> bool:
-        query = select(vehicles.c.seq).where(*_in_view(cameras, since, until)).offset(most).limit(1)
-        return self._connection.scalar(query) is not None
+    def count_trips(self, camera: str, since: float, until: float) -> int:
+        return self._connection.scalar(select(func.count()).where(*_in_view(camera, since, until))) or 0
 
-    def trips(self, camera: str, since: float, until: float) -> Iterator[Trip]:
-        """The vehicles that were in view at any moment of that time."""
+    def trips(self, camera: str, since: float, until: float, part: int = 0, parts: int = 1) -> Iterator[Trip]:
+        """The vehicles that were in view at any moment of that time, or one of so many equal parts of them."""
         body = type_coerce(vehicles.c.body, JSON)
         stretches = select(func.aggregate_strings(paths.c.points, ",")).where(paths.c.vehicle == vehicles.c.id)
         query = select(
@@ -93,14 +92,14 @@ class Archive:
             body["already_present"].as_boolean(),
             body["exit_reason"].as_string(),
             stretches.scalar_subquery(),
-        ).where(*_in_view([camera], since, until))
+        ).where(*_in_view(camera, since, until), vehicles.c.seq % parts == part)
         for epoch, first_seen, last_seen, *look, already_present, exit_reason, text in self._connection.execute(query):
             if path := list(map(_as_point, chain.from_iterable(sorted(from_json(f"[{text or ''}]"))))):
                 yield Trip(epoch, tuple(look), first_seen, last_seen, not already_present, exit_reason, path)
 
 
-def _in_view(cameras: list[str], since: float, until: float) -> list[ColumnElement[bool]]:
-    return [vehicles.c.camera.in_(cameras), vehicles.c.last_seen >= since, vehicles.c.first_seen <= until]
+def _in_view(camera: str, since: float, until: float) -> list[ColumnElement[bool]]:
+    return [vehicles.c.camera == camera, vehicles.c.last_seen >= since, vehicles.c.first_seen <= until]
 
 
 @contextmanager

@@ -25,7 +25,7 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
 
 class Database:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         url = URL.create("sqlite", database=str(path))
         self._engine = create_engine(
             url, connect_args={"timeout": _BUSY_SECONDS}, hide_parameters=True, max_overflow=-1
@@ -41,7 +41,7 @@ class Database:
         except IntegrityError:
             raise
         except DatabaseError as error:
-            raise StoreError(f"{self._path}: {error.orig}") from None
+            raise StoreError(f"{self.path}: {error.orig}") from None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -65,14 +65,14 @@ class Database:
     def migrate(self) -> None:
         from alembic import command, config, util
 
-        self._path.touch(0o600)  # It holds cameras' passwords.
+        self.path.touch(0o600)  # It holds cameras' passwords.
         with self.write() as connection:
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", "dave.store:migrations")
             try:
                 command.upgrade(settings, "head")
             except util.CommandError as error:
-                raise StoreError(f"{self._path} was written by a newer DAVE ({error})") from None
+                raise StoreError(f"{self.path} was written by a newer DAVE ({error})") from None
 
     def disconnect(self) -> None:
         """Do this before forking, which SQLite's connections do not survive. The next use connects again."""

@@ -6,6 +6,7 @@ import pytest
 from tests.rig.traffic import BAY, LINE, RULES, Road, down, drive, scores
 
 from dave.reports.formats import as_text
+from dave.reports.recount import Recount, recount
 from dave.schema.counts import CountError, Measure
 from dave.schema.rules import Rules
 from dave.store.cameras import Cameras
@@ -56,7 +57,7 @@ def test_empty_intervals_are_zero_rows_and_say_how_much_was_analysed(road):
         ({"by": ["category, line"]}, "crossings", [("car", "stop", 3), ("truck", "stop", 2)]),
         ({"by": ["Colour"]}, "vehicles", [("red", 3), ("white", 2)]),
         ({"by": ["direction"], "type": ["Truck"]}, "crossings", [("in", 2), ("out", 0)]),
-        ({"by": ["camera"], "direction": ["backward"], "label": ["site=a"]}, "crossings", [("gate", 1)]),
+        ({"by": ["camera"], "direction": ["Backward"], "label": ["site=a"]}, "crossings", [("gate", 1)]),
         ({"by": ["from_leg"]}, "movements", [("north", 3), ("south", 1), ("unassigned", 0)]),
         ({"by": ["zone"]}, "visits", [("bay", 3)]),
         ({"of": "Stops"}, "stops", [("gate", "bay", 2)]),
@@ -104,6 +105,12 @@ def test_rules_drawn_later_recount_to_what_they_would_have_counted(tmp_path, roa
         )
 
 
+def test_a_recount_in_other_processes_finds_the_same(road):
+    jobs = [Recount("gate", 0, 2e9, Rules(**RULES), "crossings")]
+    here, apart = ([each for _, part in recount(road.database, jobs, share) for each in part] for share in (99, 2))
+    assert sorted(apart) == sorted(here) != []
+
+
 def test_a_line_not_yet_drawn_or_since_removed_is_no_empty_road(tmp_path):
     road = Road(tmp_path)
     for minute, lines in enumerate([[], [LINE], []]):
@@ -133,6 +140,8 @@ def test_cameras_add_up_and_one_that_was_down_lowers_the_coverage(tmp_path):
     with pytest.raises(CountError, match="choose the camera: east, west"):
         road.report(Rules(zones=[BAY]))
     assert road.report(Rules(zones=[BAY]), camera=["east"])["of"] == "visits"
+    Cameras(road.database).delete("east")
+    assert road.summary("count", "coverage", by=["line"], since="2026-05-01T00:00:11") == [(1, 1)]
 
 
 def test_a_report_with_nothing_in_it_says_why(tmp_path):
