@@ -1,6 +1,5 @@
 """`dave annotate`."""
 
-import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -64,6 +63,7 @@ def annotate(
     setproctitle("dave annotate")  # The URL may hold a password.
 
     from dave.cli.schedule import common_folder, listing, parse_start, schedule_of
+    from dave.pipeline.cores import usable_cores
     from dave.schema.address import masked, scheme_of
     from dave.schema.base import read_yaml
     from dave.schema.camera import camera_of
@@ -72,7 +72,7 @@ def annotate(
 
     paths, url = [Path(source) for source in sources], next(filter(scheme_of, sources), None)
     reporting = any((dry_run, data_dir, report, of, by, interval, summary, form))
-    is_survey = reporting or len(paths) > 1 or (not url and os.path.isdir(sources[0]))  # noqa: PTH112
+    is_survey = reporting or len(paths) > 1 or (not url and paths[0].is_dir())
     if url and (is_survey or name_pattern or time_from):
         raise DaveError(f"{masked(url)}: a survey takes files and folders; `dave serve` records a camera")
     if is_survey and (tracks or video) and not dry_run:
@@ -95,7 +95,7 @@ def annotate(
         return fail_for(schedule.faults)
 
     check_outputs([events, tracks, video, report], filter(None, [*paths, config]))
-    networks = load_models(models, device, threads or (None if url else _cores()))
+    networks = load_models(models, device, threads or (None if url else usable_cores()))
     if schedule and is_survey:
         from dave.cli.survey import Wanted, run_survey
 
@@ -105,7 +105,3 @@ def annotate(
     if schedule:
         camera.start_time = datetime.fromtimestamp(schedule.clips[0].start, UTC)
     return annotate_video(camera, networks, events=events, tracks=tracks, video=video)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
