@@ -17,7 +17,7 @@ LineOption = Annotated[
     typer.Option("--line", metavar="[NAME=]X1,Y1,X2,Y2", help="A counting line, in 0..1 of the picture. Repeatable."),
 ]
 RulesOption = Annotated[
-    Path | None, typer.Option("--rules", help="YAML or JSON with a camera's lines, zones, legs and calibration.")
+    Path | None, typer.Option("--rules", help="A YAML file with a camera's lines, zones, legs and calibration.")
 ]
 
 

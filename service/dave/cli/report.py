@@ -96,7 +96,8 @@ def write_report(counts: "Counts", form: "Format", output: Path | None, *, summa
         with replacing(output) as partial:
             partial.write_bytes(text.encode())
     else:
-        sys.stdout.write(text)
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())  # UTF-8, whatever the locale.
     if form == "csv":  # It has no place for them.
         for note in counts["notes"]:
             notice(note)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations, pairwise
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dave.schema.base import Input
 from dave_models.arrays import Floats
@@ -96,6 +96,10 @@ UNSAID = Field(exclude_if=lambda value: value is None)
 """For an option that replies leave out unless it is set."""
 
 
+def _any_case(given: object) -> object:
+    return given.strip().lower() if isinstance(given, str) else given
+
+
 class Line(Input, frozen=True):
     """A counting line. Over one drawn left to right, `forward` is down the picture."""
 
@@ -103,7 +107,7 @@ class Line(Input, frozen=True):
     points: tuple[Point, Point]
     forward_name: Annotated[RuleName | None, UNSAID] = None
     backward_name: Annotated[RuleName | None, UNSAID] = None
-    one_way: Annotated[Direction | None, UNSAID] = Field(
+    one_way: Annotated[Direction | None, BeforeValidator(_any_case), UNSAID] = Field(
         default=None, description="The lawful direction. A crossing in the other also gives `vehicle.wrong_way`."
     )
 

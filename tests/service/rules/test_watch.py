@@ -70,7 +70,7 @@ def test_movements(rows, legs):
 
 
 def test_the_wrong_way_gives_an_alert_at_once_and_is_still_counted():
-    line = LINE | {"one_way": "forward", "backward_name": "out"}
+    line = LINE | {"one_way": "Forward", "backward_name": "out"}
     assert [each.kind for each in happenings(path((0, 0.2), (3, 0.8)), lines=[line])][:-1] == ["line.crossed"]
     watch, points = Watch(Rules(lines=[line], calibration=CALIBRATION)), path((0, 0.8), (3, 0.2))
     (alert,), (crossing,) = watch.advance(points[:18]), watch.advance(points[18:])
