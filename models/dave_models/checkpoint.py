@@ -1,6 +1,8 @@
 """A trained network as one safetensors file: its weights, its config with the label sets, and its ONNX export."""
 
 import hashlib
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,9 +14,17 @@ from safetensors.numpy import load_file, save
 
 from dave_models.errors import DaveError
 
-FORMAT = "1"
+FORMAT = "2"
 SHIPPED = Path(__file__).parent / "weights"
 _EXPORT = "export.onnx"
+_FORMAT_1_LAYERS = {
+    "fine": "stages.0",
+    "coarse.0": "stages.1",
+    "coarse.1": "narrow.0",
+    "merge": "merge.0",
+    "head": "heads.0",
+}
+"""Format 1 knew only FVPNs of two stages and one heatmap, and named their layers one by one."""
 
 Network = Literal["fvpn", "aln"]
 
@@ -36,25 +46,42 @@ class Checkpoint:
     network: Network
     config_json: str
     version: str
+    format: str = FORMAT
 
     @classmethod
     def find(cls, network: Network, folder: Path | None = None) -> Self:
         """The checkpoint in `folder`. A folder may hold just one of the networks: the other is then the shipped one."""
         if folder and not any(checkpoint_path(folder, name).exists() for name in ("fvpn", "aln")):
             raise DaveError(f"{folder} holds neither fvpn.safetensors nor aln.safetensors")
-        path = checkpoint_path(folder if folder and checkpoint_path(folder, network).exists() else SHIPPED, network)
+        chosen = folder if folder and checkpoint_path(folder, network).exists() else SHIPPED
+        return cls.read(checkpoint_path(chosen, network), network)
+
+    @classmethod
+    def large(cls) -> Self:
+        """The shipped FVPN that is too slow to serve with, and teaches the fast one."""
+        return cls.find("fvpn", SHIPPED / "large")
+
+    @classmethod
+    def read(cls, path: Path, network: Network) -> Self:
         try:
             with safe_open(path, "numpy") as file:
                 metadata = file.metadata() or {}
         except (OSError, SafetensorError) as error:
             raise DaveError(f"{path} is not a checkpoint: {error}") from None
-        if metadata.get("format") != FORMAT:
-            raise DaveError(f"{path} has checkpoint format {metadata.get('format')}; this DAVE reads format {FORMAT}")
-        return cls(path, network, metadata["config"], metadata["version"])
+        if (found := metadata.get("format")) not in ("1", FORMAT):
+            raise DaveError(f"{path} has checkpoint format {found}; this DAVE reads formats up to {FORMAT}")
+        config = metadata["config"]
+        if (found, network) == ("1", "fvpn"):
+            config = json.dumps({**json.loads(config), "heatmaps": 1})
+        return cls(path, network, config, metadata["version"], found)
 
     def export(self) -> bytes:
         with safe_open(self.path, "numpy") as file:
             return bytes(file.get_tensor(_EXPORT).data)
 
     def weights(self) -> dict[str, NDArray[Any]]:
-        return {name: array for name, array in load_file(self.path).items() if name != _EXPORT}
+        weights = {name: array for name, array in load_file(self.path).items() if name != _EXPORT}
+        if (self.format, self.network) == ("1", "fvpn"):
+            old = re.compile("^(" + "|".join(_FORMAT_1_LAYERS) + ")")
+            return {old.sub(lambda found: _FORMAT_1_LAYERS[found[0]], name): array for name, array in weights.items()}
+        return weights

@@ -1,8 +1,7 @@
 """Torch modules to checkpoints and back."""
 
 import copy
-import logging
-import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -10,7 +9,9 @@ from torch import nn
 
 from dave_models.aln.config import AlnConfig
 from dave_models.aln.network import Aln
+from dave_models.arrays import Pixels
 from dave_models.checkpoint import Checkpoint, checkpoint_path, write_checkpoint
+from dave_models.export import export, quantise
 from dave_models.fvpn.config import FvpnConfig
 from dave_models.fvpn.network import Fvpn
 
@@ -25,29 +26,17 @@ def restore(checkpoint: Checkpoint) -> nn.Module:
     return network.eval()
 
 
-def save(network: nn.Module, config: FvpnConfig | AlnConfig, folder: Path) -> None:
-    """Kernels are stored in half precision, and rounded before the export so that both engines hold the same."""
-    network = copy.deepcopy(network).cpu().eval()
+def save(
+    network: nn.Module, config: FvpnConfig | AlnConfig, folder: Path, samples: Sequence[Sequence[Pixels]] = ()
+) -> None:
+    """Kernels are stored in half precision. Given `samples` of the network's inputs, the export computes in int8."""
+    network = copy.deepcopy(network).to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
     weights = {name: value.half() if value.ndim > 1 else value for name, value in network.state_dict().items()}
     network.load_state_dict(weights)
     arrays = {name: value.contiguous().numpy() for name, value in weights.items()}
-    path = checkpoint_path(folder, config.network)
-    write_checkpoint(path, config.model_dump_json(), arrays, _export(network, config))
-
-
-def _export(network: nn.Module, config: FvpnConfig | AlnConfig) -> bytes:
-    free = torch.export.Dim.DYNAMIC
-    if isinstance(config, FvpnConfig):
-        shapes, axes = [(1, 1, 120, 216), (1, 2, 60, 108)], {2: free, 3: free}
-    else:
-        shapes, axes = [(2, config.crop_px, config.crop_px, 3)], {0: free}
-    examples = tuple(torch.zeros(shape, dtype=torch.uint8) for shape in shapes)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(network, examples, dynamic_shapes=[axes] * len(shapes), verbose=False)
-    assert program is not None
-    model = program.model_proto
-    # The exporter's notes hold stack traces, and with them the paths of the machine that trained.
-    for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.initializer):
-        del part.metadata_props[:]
-    return bytes(model.SerializeToString())
+    model = export(network, config)
+    model = quantise(model, samples) if samples else model
+    folder.mkdir(parents=True, exist_ok=True)
+    write_checkpoint(
+        checkpoint_path(folder, config.network), config.model_dump_json(), arrays, model.SerializeToString()
+    )

@@ -24,7 +24,7 @@ def shrink(picture: Pixels, width: int, height: int) -> Pixels:
 
 
 @cache
-def _yuv_to_bgr(full_range: bool, bt709: bool) -> Floats:
+def yuv_to_bgr(full_range: bool, bt709: bool) -> Floats:
     red, blue = (0.2126, 0.0722) if bt709 else (0.299, 0.114)
     u, v, green = 2 * (1 - blue), 2 * (1 - red), 1 - red - blue
     matrix = np.array([[1, u, 0], [1, -u * blue / green, -v * red / green], [1, 0, v]])
@@ -90,4 +90,4 @@ class Planes:
         scale = min(1.0, longest_side_px / max(self.width, self.height)) if longest_side_px else 1.0
         size = max(1, round(self.width * scale)), max(1, round(self.height * scale))
         merged = cv2.merge([shrink(plane, *size) for plane in (self.y, self.u, self.v)])
-        return cv2.transform(merged, _yuv_to_bgr(self.full_range, self.bt709))
+        return cv2.transform(merged, yuv_to_bgr(self.full_range, self.bt709))

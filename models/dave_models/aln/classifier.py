@@ -12,20 +12,18 @@ from dave_models.engines.base import Device, Engine
 from dave_models.engines.choice import open_engine
 from dave_models.planes import shrink
 
-_BATCH = 32
-
 
 class Classifier:
-    def __init__(self, engine: Engine, config: AlnConfig) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, config: AlnConfig, batch: int = 32) -> None:
+        self._engine, self._batch = engine, batch
         self.config = config
 
     def score(self, crops: Sequence[Pixels]) -> Floats:
         """Probabilities for BGR crops of any size, (n, `config.width`), laid out as `config.columns`."""
         side, scores = self.config.crop_px, np.empty((len(crops), self.config.width), np.float32)
-        for start in range(0, len(crops), _BATCH):
-            squares = np.stack([shrink(crop, side, side)[..., ::-1] for crop in crops[start : start + _BATCH]])
-            scores[start : start + _BATCH] = self._engine.run(squares)[0]
+        for start in range(0, len(crops), self._batch):
+            squares = np.stack([shrink(crop, side, side)[..., ::-1] for crop in crops[start : start + self._batch]])
+            scores[start : start + self._batch] = self._engine.run(squares)[0]
         scores[:, 0] = expit(scores[:, 0])
         for columns in self.config.columns.values():
             scores[:, columns] = softmax(scores[:, columns], axis=1)

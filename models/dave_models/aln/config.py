@@ -13,7 +13,7 @@ class AlnConfig(BaseModel, frozen=True):
     network: Literal["aln"] = "aln"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     """A timm model."""
-    crop_px: int = 96
+    crop_px: int = 128
     labels: dict[str, tuple[str, ...]] = HEADS
 
     @property

@@ -47,9 +47,8 @@ def to_scenes(pictures: Sequence[Annotations], vehicles: Collection[str] = ()) -
         single = vehicle & ~picture.crowd
         trust = np.ones(single.sum(), np.float32)
         ignored, people = boxes[vehicle & picture.crowd], boxes[(kinds == PERSON) & ~picture.crowd]
-        scenes.append(
-            Scene(picture.file, picture.camera, boxes[single], kinds[single].tolist(), trust, ignored, people)
-        )
+        labels = boxes[single], kinds[single].tolist(), trust, ignored, people
+        scenes.append(Scene(picture.file, picture.camera, *labels, picture.complete))
     return scenes
 
 

@@ -21,7 +21,7 @@ def renders(count: int) -> Iterator[tuple[Pixels, list[RenderedVehicle]]]:
         yield road.render(30), road.vehicles(30)
 
 
-def rendered_scenes(count: int = 60) -> list[Scene]:
+def rendered_scenes(count: int = 40) -> list[Scene]:
     scenes = []
     for picture, vehicles in renders(count):
         boxes = np.array([vehicle.box_px for vehicle in vehicles], np.float32).reshape(-1, 4) / 2
@@ -31,12 +31,12 @@ def rendered_scenes(count: int = 60) -> list[Scene]:
     return scenes
 
 
-def rendered_crops(count: int = 300) -> list[Crop]:
+def rendered_crops(count: int = 120) -> list[Crop]:
     crops = []
     for picture, vehicles in renders(count):
-        small = shrink(picture, _WIDTH, _HEIGHT)
+        scene = Scene(shrink(picture, _WIDTH, _HEIGHT), "rendered")
         for vehicle in vehicles:
             labels = {"pose": (vehicle.pose,), "color": (vehicle.color,), "type": (vehicle.type,)}
             if vehicle.visible > 0.5:
-                crops.append(Crop(small, "rendered", np.array(vehicle.box_px) / 2, dict(labels)))
+                crops.append(Crop(scene, "rendered", np.array(vehicle.box_px) / 2, dict(labels)))
     return crops

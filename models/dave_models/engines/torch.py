@@ -1,4 +1,4 @@
-"""The CUDA engine: the torch module itself. It runs on the CPU too, for validation and tests."""
+"""The CUDA engine: the torch module itself, in half precision. It runs on the CPU too, for validation and tests."""
 
 import torch
 
@@ -12,5 +12,6 @@ class TorchEngine:
 
     @torch.inference_mode()
     def run(self, *inputs: Pixels) -> list[Floats]:
-        outputs = self._network(*(torch.tensor(array, device=self._device) for array in inputs))
-        return [output.cpu().numpy() for output in outputs]
+        with torch.autocast("cuda", torch.float16, enabled=self._device == "cuda"):
+            outputs = self._network(*(torch.tensor(array, device=self._device) for array in inputs))
+        return [output.float().cpu().numpy() for output in outputs]

@@ -1,6 +1,7 @@
 """From a picture to boxes: the pyramid, the heatmaps' peaks, and one box for each peak."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import expit, logit
@@ -10,7 +11,7 @@ from dave_models.boxes import Detections, areas, intersections, iou, sizes
 from dave_models.checkpoint import Checkpoint
 from dave_models.engines.base import Device, Engine
 from dave_models.engines.choice import open_engine
-from dave_models.fvpn.config import STRIDE, FvpnConfig
+from dave_models.fvpn.config import STRIDE, FvpnConfig, Pyramid
 from dave_models.planes import Planes
 
 MIN_SCORE = 0.25
@@ -26,7 +27,7 @@ _HANDOVER = 0.75
 
 
 class Detector:
-    def __init__(self, engine: Engine, config: FvpnConfig) -> None:
+    def __init__(self, engine: Engine, config: Pyramid) -> None:
         self._engine = engine
         self.config = config
 
@@ -35,20 +36,27 @@ class Detector:
 
     def detect(self, picture: Planes, *, min_score: float = MIN_SCORE, scale: float | None = None) -> Detections:
         """The pyramid starts at `scale` times the picture, and goes on until a vehicle that fills it would be seen."""
-        config, found_boxes, found_logits = self.config, [], []
-        wanted = np.array([picture.width, picture.height]) * (scale or self.scale_for(picture))
+        return self.detect_batch([picture], min_score=min_score, scale=scale)[0]
+
+    def detect_batch(
+        self, pictures: Sequence[Planes], *, min_score: float = MIN_SCORE, scale: float | None = None
+    ) -> list[Detections]:
+        """`detect` for pictures of one shape, with one run of the network for each level."""
+        config = self.config
+        cells: list[list[tuple[Floats, Floats]]] = [[] for _ in pictures]
+        wanted = np.array([pictures[0].width, pictures[0].height]) * (scale or self.scale_for(pictures[0]))
         for level in range(1 + max(0, math.ceil(math.log(wanted.max() / config.largest_px, config.level_ratio)))):
             width, height = (STRIDE * max(1, round(side / config.level_ratio**level / STRIDE)) for side in wanted)
-            picture = picture.resized(width, height)
-            luma, chroma = picture.studio_range()
-            logits, boxes = (output[0] for output in self._engine.run(luma[None], chroma[None]))
-            warm = np.flatnonzero(logits > logit(min_score))
-            if level:
-                warm = warm[sizes(boxes[warm]).max(1) > _HANDOVER * config.largest_px / config.level_ratio]
-            found_boxes.append(boxes[warm] / np.array([width, height, width, height], np.float32))
-            found_logits.append(logits[warm])
-        found = discount_nested(peaks(np.concatenate(found_boxes).clip(0, 1), expit(np.concatenate(found_logits))))
-        return found[found.scores > min_score]
+            pictures = [picture.resized(width, height) for picture in pictures]
+            inputs = map(np.stack, zip(*(picture.studio_range() for picture in pictures), strict=True))
+            for found, logits, boxes in zip(cells, *self._engine.run(*inputs), strict=True):
+                warm = np.flatnonzero(logits > logit(min_score))
+                if level:
+                    warm = warm[sizes(boxes[warm]).max(1) > _HANDOVER * config.largest_px / config.level_ratio]
+                found.append((boxes[warm] / np.array([width, height, width, height], np.float32), logits[warm]))
+        merged = (map(np.concatenate, zip(*found, strict=True)) for found in cells)
+        detections = (discount_nested(peaks(boxes.clip(0, 1), expit(logits))) for boxes, logits in merged)
+        return [each[each.scores > min_score] for each in detections]
 
 
 def load_detector(checkpoint: Checkpoint, *, device: Device, threads: int) -> Detector:

@@ -1,63 +1,74 @@
-"""What the shipped weights are trained on, and for how long."""
+"""What each network is trained on."""
 
-from collections import Counter
+import zlib
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
-from dave_models.aln.config import AlnConfig
-from dave_models.boxes import sizes
-from dave_models.datasets.crops import Crop, mine_negatives, read_crop_table, vehicles_in
+from dave_models.datasets.corpus import load_scenes
+from dave_models.datasets.crops import Crop, mine_negatives, vehicles_in
+from dave_models.datasets.model_labels import ModelLabels
 from dave_models.datasets.renders import rendered_crops, rendered_scenes
-from dave_models.datasets.scenes import Scene, load_scenes, split_by_camera
-from dave_models.fvpn.config import FvpnConfig
+from dave_models.datasets.scenes import Scene, decode, split_by_camera
+from dave_models.datasets.splits import Split
+from dave_models.datasets.tables import read_crop_table
 from dave_models.fvpn.detector import Detector
-from dave_models.training.aln import AlnTask
-from dave_models.training.fvpn import FvpnTask
-from dave_models.training.teacher import Track, label_colors
 
-_VALIDATION_EVERY = 20
-_READABLE_PX = 36
-_PROFILE_ASPECT = 2.5
-"""A tight photo of a car that is this much wider than tall shows it from the side, a pose that nobody labelled."""
+_VALIDATION_EVERY = 12
 
 
-def fvpn_task(data: Path, held_out: list[str]) -> FvpnTask:
-    training, validation = split_by_camera(load_scenes(data) + rendered_scenes(), held_out)
-    return FvpnTask(training, validation, FvpnConfig())
+@dataclass(frozen=True)
+class Material:
+    """A data folder, and what is known of it. `sheets` is a table of crops in its pictures, named as `Scene.name`."""
 
+    data: Path
+    held_out: list[str]
+    labels: ModelLabels | None = None
+    sheets: Path | None = None
+    split: Split = "train"
+    vehicles: Collection[str] = ()
+    threads: int = 1
 
-def aln_task(
-    data: Path, held_out: list[str], detector: Detector, *, output: Path, teacher_crops: int, track: Track
-) -> AlnTask:
-    photos = read_crop_table(data / "attributes" / "train.csv")
-    scenes, unseen = split_by_camera(load_scenes(data), held_out)
-    vehicles = vehicles_in(scenes)
-    if teacher_crops:
-        label_colors(choose_for_teacher(photos, vehicles, teacher_crops), output / "teacher-colors.jsonl", track)
-    for crop in vehicles:
-        if "color" in crop.labels:
-            crop.group = "cameras with colour"
-    for crop in photos:
-        if "pose" not in crop.labels and np.divide(*sizes(crop.corners)) >= _PROFILE_ASPECT:
-            crop.labels["pose"], crop.group = ("side",), "profiles"
+    @cached_property
+    def scenes(self) -> list[Scene]:
+        scenes = load_scenes(self.data, self.labels, split=self.split, vehicles=self.vehicles)
+        split_by_camera(scenes, self.held_out)  # A misspelt camera is refused before the slow part.
+        decode(scenes, self.threads)
+        return scenes
 
-    def negatives(among: list[Scene]) -> list[Crop]:
-        return [crop for scene in track(among, "Mining false alarms") for crop in mine_negatives(scene, detector)]
+    @cached_property
+    def crops(self) -> list[Crop]:
+        """Every crop that a table or a box gives, with the teacher's chances where it has been asked."""
+        table = self.data / "attributes" / "train.csv"
+        crops = read_crop_table(table) if table.exists() else []
+        decode(crops, self.threads)
+        if self.sheets:
+            crops += read_crop_table(self.sheets, {s.name: s for s in (*self.scenes, *(c.scene for c in crops))})
+        crops += vehicles_in(self.scenes)
+        for crop in crops:
+            crop.chances = self.labels.chances.get(crop.key) if self.labels and crop.vehicle else None
+        return crops
 
-    validation = photos[::_VALIDATION_EVERY] + vehicles_in(unseen) + negatives(unseen)
-    del photos[::_VALIDATION_EVERY]
-    training = photos + vehicles + negatives(scenes + rendered_scenes()) + rendered_crops()
-    return AlnTask(training, validation, AlnConfig(), pretrained=True)
+    def for_detector(self) -> tuple[list[Scene], list[Scene]]:
+        """To train on, and to validate on."""
+        training, validation = split_by_camera(self.scenes, self.held_out)
+        return training + rendered_scenes(), validation
 
+    def for_attribute_teacher(self) -> tuple[list[Crop], list[Crop]]:
+        return self._split([crop for crop in self.crops if crop.labels and crop.group != "far"])
 
-def choose_for_teacher(photos: list[Crop], vehicles: list[Crop], count: int) -> list[Crop]:
-    """Three camera crops, spread over the cameras, to each web photo."""
-    rng = np.random.default_rng(0)
-    readable = [crop for crop in vehicles if sizes(crop.corners).mean() >= _READABLE_PX]
-    cameras = [crop.source.camera for crop in readable if isinstance(crop.source, Scene)]
-    crowding = Counter(cameras)
-    order = np.argsort(rng.random(len(readable)) * [crowding[camera] ** 0.4 for camera in cameras])
-    plain = [crop for crop in photos if "color" not in crop.labels]
-    chosen = [readable[index] for index in order[: count * 3 // 4]]
-    return chosen + [plain[index] for index in rng.permutation(len(plain))[: count - len(chosen)]]
+    def for_aln(self, detector: Detector) -> tuple[list[Crop], list[Crop]]:
+        with ThreadPoolExecutor(self.threads) as pool:
+            mined = pool.map(lambda scene: mine_negatives(scene, detector), self.scenes + rendered_scenes())
+            training, validation = self._split(self.crops + [crop for crops in mined for crop in crops])
+        return training + rendered_crops(), validation
+
+    def _split(self, crops: list[Crop]) -> tuple[list[Crop], list[Crop]]:
+        """Few cameras have labelled crops, so pictures picked by name are set aside too."""
+        training, validation = list[Crop](), list[Crop]()
+        for crop in crops:
+            picked = zlib.crc32(crop.scene.name.encode()) % _VALIDATION_EVERY == 1
+            (validation if picked or crop.scene.camera in self.held_out else training).append(crop)
+        return training, validation

@@ -92,7 +92,7 @@ def attributes(
     threads: ThreadsOption = None,
 ) -> None:
     """Accuracy on single crops, how many answers are given and right, recall by class, and confusion matrices."""
-    from dave_models.datasets.crops import read_crop_table
+    from dave_models.datasets.tables import read_crop_table
     from dave_models.evaluation.attributes import Answer, AttributeReport, exact_labels
 
     crops = read_crop_table(table)

@@ -1,24 +1,35 @@
 """`dave train`."""
 
 import logging
+import math
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from dave.cli.options import DeviceOption, ThreadsOption
-from dave.cli.terminal import notice, progress_bar, track
+from dave.cli.terminal import notice, progress_bar
+from dave_models.errors import DaveError
 
 if TYPE_CHECKING:
     from dave_models.training.loop import Task
+    from dave_models.training.recipe import Material
 
 app = typer.Typer(help="Train a network. Run the same command again to resume.", no_args_is_help=True)
 
-Data = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Laid out as docs/training.md describes.")]
+Data = Annotated[Path, typer.Argument(exists=True, help="COCO, YOLO, Pascal VOC, or as docs/training.md describes.")]
 Output = Annotated[Path, typer.Option(help="For the checkpoint, the log and the state. Serve it with --models.")]
 Steps = Annotated[int, typer.Option(min=1)]
+Minutes = Annotated[float | None, typer.Option(min=0.01, help="End by then, even with steps left.")]
+Batch = Annotated[int, typer.Option(min=2, help="Windows or crops in a step. A GPU wants 20 times the default.")]
 HoldOut = Annotated[list[str] | None, typer.Option(help="A camera to validate on, and not to train on. Repeatable.")]
 ValidateEvery = Annotated[int, typer.Option(min=1, help="Steps between validations, each of which saves a checkpoint.")]
+Labels = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="From `dave train labels`.")]
+Sheets = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="A table of crops in DATA's pictures.")]
+StartFrom = Annotated[Path | None, typer.Option(help="A folder whose checkpoint to start from, or `shipped`.")]
+SplitOption = Annotated[Literal["train", "val", "test", "all"], typer.Option(help="Where the data has splits.")]
+Vehicle = Annotated[list[str] | None, typer.Option(help="A further class that is a vehicle. Repeatable.")]
 
 
 @app.command()
@@ -26,16 +37,31 @@ def fvpn(
     data: Data,
     output: Output = Path("runs/fast"),
     steps: Steps = 68_000,
+    minutes: Minutes = None,
+    batch: Batch = 8,
     hold_out: HoldOut = None,
     validate_every: ValidateEvery = 2000,
+    labels: Labels = None,
+    start_from: StartFrom = None,
+    config: Annotated[str, typer.Option(help="`fast`, `large`, or JSON with `widths` and `depths`.")] = "fast",
+    teacher: Annotated[
+        Path | None, typer.Option(help="The folder of a wider FVPN to learn from, or `shipped`.")
+    ] = None,
+    split: SplitOption = "train",
+    vehicle: Vehicle = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,
 ) -> None:
-    """Train the detector from scratch."""
-    from dave_models.training.recipe import fvpn_task
+    """Train the detector."""
+    from dave_models.checkpoint import Checkpoint
+    from dave_models.training.fvpn import fvpn_task
 
-    _limit_threads(threads)
-    _run(fvpn_task(data, hold_out or []), output, steps, validate_every, device)
+    start = Checkpoint.find("fvpn", _folder(start_from)) if start_from else None
+    wider = teacher and (Checkpoint.find("fvpn", teacher) if _folder(teacher) else Checkpoint.large())
+    material = _material(data, hold_out, labels, None, split, vehicle, threads)
+    task = fvpn_task(material, start or config, teacher=wider, batch=batch)
+    run(task, output, steps, minutes, validate_every, device, threads)
+    notice(f"Use it with --models {output}")
 
 
 @app.command()
@@ -43,44 +69,109 @@ def aln(
     data: Data,
     output: Output = Path("runs/fast"),
     steps: Steps = 13_000,
+    minutes: Minutes = None,
+    batch: Batch = 48,
     hold_out: HoldOut = None,
     validate_every: ValidateEvery = 1000,
+    labels: Labels = None,
+    sheets: Sheets = None,
+    start_from: StartFrom = None,
     fvpn: Annotated[Path | None, typer.Option(help="The folder of the FVPN whose false alarms to learn.")] = None,
-    teacher_crops: Annotated[int, typer.Option(min=0, help="Crops for SigLIP to name the colour of.")] = 4400,
+    split: SplitOption = "train",
+    vehicle: Vehicle = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,
 ) -> None:
-    """Train verification, pose, colour and type. Downloads a backbone and a teacher from huggingface.co."""
+    """Train verification, pose, colour and type. Without --start-from, downloads a backbone from huggingface.co."""
     from dave_models.checkpoint import Checkpoint, checkpoint_path
     from dave_models.fvpn.detector import load_detector
-    from dave_models.training.recipe import aln_task
+    from dave_models.training.aln import aln_task
 
     logging.getLogger("timm").setLevel(logging.ERROR)  # It warns of the ImageNet head, which is left out on purpose.
-    _limit_threads(threads)
+    start = Checkpoint.find("aln", _folder(start_from)) if start_from else None
     folder = fvpn or (output if checkpoint_path(output, "fvpn").exists() else None)
-    detector = load_detector(Checkpoint.find("fvpn", folder), device=device or "auto", threads=threads or 1)
-    task = aln_task(data, hold_out or [], detector, output=output, teacher_crops=teacher_crops, track=track)
-    _run(task, output, steps, validate_every, device)
+    detector = load_detector(Checkpoint.find("fvpn", folder), device="cpu", threads=1)
+    material = _material(data, hold_out, labels, sheets, split, vehicle, threads)
+    run(aln_task(material, detector, start, batch=batch), output, steps, minutes, validate_every, device, threads)
+    notice(f"Use it with --models {output}")
 
 
-def _limit_threads(threads: int | None) -> None:
-    import torch
-
-    torch.set_num_threads(threads or torch.get_num_threads())
-    torch.set_flush_denormal(True)  # Weights that decay towards zero would otherwise slow the CPU manyfold.
-
-
-def _run(task: "Task", output: Path, steps: int, validate_every: int, device: DeviceOption) -> None:
+@app.command("labels")
+def model_label(
+    data: Data,
+    output: Annotated[Path, typer.Option(help="For labels.npz, the logs and the states.")] = Path("runs/teachers"),
+    unlabelled: Annotated[list[Path] | None, typer.Option(help="Further pictures and videos. Repeatable.")] = None,
+    sheets: Sheets = None,
+    box_steps: Steps = 3000,
+    attribute_steps: Steps = 1500,
+    minutes: Annotated[float | None, typer.Option(min=0.01, help="For each teacher, even with steps left.")] = None,
+    batch: Annotated[int, typer.Option(min=2, help="Windows in a step. A step has six times as many crops.")] = 32,
+    hold_out: HoldOut = None,
+    split: SplitOption = "train",
+    vehicle: Vehicle = None,
+    device: DeviceOption = None,
+    threads: ThreadsOption = None,
+) -> None:
+    """Tune two large teachers on DATA, and let them label all of it. Wants a GPU; downloads from huggingface.co."""
     from dave_models.engines.choice import resolve_device
-    from dave_models.training.loop import train
 
+    try:
+        from dave_models.teachers.labelling import model_label
+    except ImportError:
+        raise DaveError("the teachers need an extra: pip install '.[teachers]'") from None
+
+    def teach(task: "Task") -> None:
+        steps = box_steps if task.name == "box-teacher" else attribute_steps
+        run(task, output, steps, minutes, steps, device, threads)
+
+    material = _material(data, hold_out, None, sheets, split, vehicle, threads)
+    path = output / "labels.npz"
+    model_label(material, unlabelled or [], path, teach, batch=batch, device=resolve_device(device or "auto"))
+    notice(f"Use them with --labels {path}")
+
+
+def _folder(given: Path) -> Path | None:
+    return None if given == Path("shipped") else given
+
+
+def _material(
+    data: Path,
+    hold_out: list[str] | None,
+    labels: Path | None,
+    sheets: Path | None,
+    split: SplitOption,
+    vehicle: list[str] | None,
+    threads: int | None,
+) -> "Material":
+    from dave_models.datasets.model_labels import ModelLabels
+    from dave_models.training.recipe import Material
+
+    known = ModelLabels.load(labels) if labels else None
+    return Material(data, hold_out or [], known, sheets, split, vehicle or (), threads or os.cpu_count() or 1)
+
+
+def run(
+    task: "Task",
+    output: Path,
+    steps: int,
+    minutes: float | None,
+    validate_every: int,
+    device: DeviceOption,
+    threads: int | None,
+) -> None:
+    """On a GPU the CPU's cores make batches; without one they train."""
+    from dave_models.engines.choice import resolve_device
+    from dave_models.training.loop import Budget, train, use_cores
+
+    device, cores = resolve_device(device or "auto"), threads or os.cpu_count() or 1
+    use_cores(cores if device == "cpu" else 1)
+    budget, workers = Budget(steps, 60 * (minutes or math.inf)), 0 if device == "cpu" else cores - 1
     with progress_bar() as bar:
-        row = bar.add_task(task.config.network, total=steps)
-        for step in train(
-            task, output, steps=steps, validate_every=validate_every, device=resolve_device(device or "auto")
-        ):
-            bar.update(row, completed=step.number, description=f"loss {sum(step.losses.values()):.2f}")
+        row = bar.add_task(task.name, total=steps)
+        for step in train(task, output, budget, validate_every=validate_every, device=device, workers=workers):
+            if device == "cpu" or step.number % 50 == 0:
+                loss = sum(map(float, step.losses.values()))
+                bar.update(row, completed=step.progress * steps, description=f"loss {loss:.2f}")
             if step.validation is not None:
-                figures = "".join(f", {name} {value:.3f}" for name, value in {**step.losses, **step.validation}.items())
+                figures = "".join(f", {name} {value:.3f}" for name, value in (step.losses | step.validation).items())
                 notice(f"step {step.number} of {steps}{figures}")
-    notice(f"Trained for {steps} steps. Use it with --models {output}")
