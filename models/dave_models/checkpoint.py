@@ -75,6 +75,10 @@ class Checkpoint:
             config = json.dumps({**json.loads(config), "heatmaps": 1})
         return cls(path, network, config, metadata["version"], found)
 
+    @property
+    def is_paper_fvpn(self) -> bool:
+        return bool(json.loads(self.config_json).get("preset") == "paper")
+
     def export(self) -> bytes:
         with safe_open(self.path, "numpy") as file:
             return bytes(file.get_tensor(_EXPORT).data)

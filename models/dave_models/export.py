@@ -18,12 +18,15 @@ from torch import nn
 from dave_models.aln.config import AlnConfig
 from dave_models.arrays import Pixels
 from dave_models.fvpn.config import FvpnConfig
+from dave_models.paper.config import PaperFvpnConfig
 
 
-def export(network: nn.Module, config: FvpnConfig | AlnConfig) -> onnx.ModelProto:
+def export(network: nn.Module, config: FvpnConfig | PaperFvpnConfig | AlnConfig) -> onnx.ModelProto:
     free = torch.export.Dim.DYNAMIC
     if isinstance(config, FvpnConfig):
         shapes, axes = [(2, 1, 120, 216), (2, 2, 60, 108)], {0: free, 2: free, 3: free}
+    elif isinstance(config, PaperFvpnConfig):
+        shapes, axes = [(1, 120, 216, 3)], {1: free, 2: free}
     else:
         shapes, axes = [(2, config.crop_px, config.crop_px, 3)], {0: free}
     examples = tuple(torch.zeros(shape, dtype=torch.uint8) for shape in shapes)

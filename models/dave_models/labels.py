@@ -11,6 +11,8 @@ CATEGORIES = ("car", "van", "bus", "truck", "motorcycle", "three_wheeler")
 TYPES = CAR_TYPES + CATEGORIES[1:]
 
 HEADS = {"pose": POSES, "color": COLORS, "type": TYPES}
+OPTIONAL_HEADS = ("make", "model")
+"""An ALN may have these too, with whichever values its training data names."""
 ATTRIBUTES = {**HEADS, "category": CATEGORIES}
 
 _SPELLINGS = {"grey": "gray", "silver": "gray", "gold": "golden"}

@@ -14,11 +14,15 @@ from dave_models.checkpoint import Checkpoint, checkpoint_path, write_checkpoint
 from dave_models.export import export, quantise
 from dave_models.fvpn.config import FvpnConfig
 from dave_models.fvpn.network import Fvpn
+from dave_models.paper.config import PaperFvpnConfig
+from dave_models.paper.network import PaperFvpn
 
 
 def restore(checkpoint: Checkpoint) -> nn.Module:
     network: nn.Module
-    if checkpoint.network == "fvpn":
+    if checkpoint.is_paper_fvpn:
+        network = PaperFvpn()
+    elif checkpoint.network == "fvpn":
         network = Fvpn(FvpnConfig.model_validate_json(checkpoint.config_json))
     else:
         network = Aln(AlnConfig.model_validate_json(checkpoint.config_json))
@@ -27,7 +31,10 @@ def restore(checkpoint: Checkpoint) -> nn.Module:
 
 
 def save(
-    network: nn.Module, config: FvpnConfig | AlnConfig, folder: Path, samples: Sequence[Sequence[Pixels]] = ()
+    network: nn.Module,
+    config: FvpnConfig | PaperFvpnConfig | AlnConfig,
+    folder: Path,
+    samples: Sequence[Sequence[Pixels]] = (),
 ) -> None:
     """Kernels are stored in half precision. Given `samples` of the network's inputs, the export computes in int8."""
     network = copy.deepcopy(network).to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]

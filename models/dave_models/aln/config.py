@@ -12,7 +12,7 @@ class AlnConfig(BaseModel, frozen=True):
 
     network: Literal["aln"] = "aln"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
-    """A timm model."""
+    """A timm model, or one of the paper's: googlenet, alexnet or fvpn."""
     crop_px: int = 128
     labels: dict[str, tuple[str, ...]] = HEADS
 

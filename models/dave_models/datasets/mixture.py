@@ -70,6 +70,6 @@ def truth_rows(crops: list[Crop], config: AlnConfig) -> NDArray[np.bool_]:
     rows, columns = np.zeros((len(crops), config.width), bool), config.columns
     for row, crop in zip(rows, crops, strict=True):
         row[0] = crop.vehicle
-        for attribute, values in crop.labels.items():
-            row[columns[attribute]] = [value in values for value in config.labels[attribute]]
+        for attribute in crop.labels.keys() & columns:
+            row[columns[attribute]] = [value in crop.labels[attribute] for value in config.labels[attribute]]
     return rows

@@ -9,7 +9,7 @@ import numpy as np
 from dave_models.datasets.crops import Crop
 from dave_models.datasets.scenes import Scene
 from dave_models.errors import DaveError
-from dave_models.labels import CAR_TYPES, HEADS, TYPES, canonical
+from dave_models.labels import CAR_TYPES, HEADS, OPTIONAL_HEADS, TYPES, canonical
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 _NO_VEHICLE = "none"
@@ -22,7 +22,7 @@ def _possible(attribute: str, text: str) -> tuple[str, ...]:
 
 
 def read_crop_table(path: Path, scenes: Mapping[str, Scene] | None = None) -> list[Crop]:
-    """A table with the columns file and any of pose, color, type, source and x1, y1, x2, y2.
+    """A table with the columns file and any of pose, color, type, make, model, source and x1, y1, x2, y2.
 
     An empty field is a missing label. A file is one of `scenes` where those are given, or else lies beside the table.
     """
@@ -48,6 +48,7 @@ def _crops_of_rows(
             continue
         try:
             labels = {attribute: _possible(attribute, cells[attribute]) for attribute in HEADS if attribute in cells}
+            labels |= {attribute: (cells[attribute],) for attribute in OPTIONAL_HEADS if attribute in cells}
             corners = [float(cells[name].replace(",", ".")) for name in _CORNERS if name in cells]
             if corners and not (len(corners) == len(_CORNERS) and corners[0] < corners[2] and corners[1] < corners[3]):
                 raise ValueError("a box needs x1 less than x2, and y1 less than y2")

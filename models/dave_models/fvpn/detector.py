@@ -1,7 +1,7 @@
 """From a picture to boxes: the pyramid, the heatmaps' peaks, and one box for each peak."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import expit, logit
@@ -12,6 +12,8 @@ from dave_models.checkpoint import Checkpoint
 from dave_models.engines.base import Device, Engine
 from dave_models.engines.choice import open_engine
 from dave_models.fvpn.config import STRIDE, FvpnConfig, Pyramid
+from dave_models.paper.config import PaperFvpnConfig
+from dave_models.paper.inference import unify
 from dave_models.planes import Planes
 
 MIN_SCORE = 0.25
@@ -44,12 +46,8 @@ class Detector:
         """`detect` for pictures of one shape, with one run of the network for each level."""
         config = self.config
         cells: list[list[tuple[Floats, Floats]]] = [[] for _ in pictures]
-        wanted = np.array([pictures[0].width, pictures[0].height]) * (scale or self.scale_for(pictures[0]))
-        for level in range(1 + max(0, math.ceil(math.log(wanted.max() / config.largest_px, config.level_ratio)))):
-            width, height = (STRIDE * max(1, round(side / config.level_ratio**level / STRIDE)) for side in wanted)
-            pictures = [picture.resized(width, height) for picture in pictures]
-            inputs = map(np.stack, zip(*(picture.studio_range() for picture in pictures), strict=True))
-            for found, logits, boxes in zip(cells, *self._engine.run(*inputs), strict=True):
+        for level, (width, height, outputs) in enumerate(self._levels(pictures, scale)):
+            for found, logits, boxes in zip(cells, *outputs, strict=True):
                 warm = np.flatnonzero(logits > logit(min_score))
                 if level:
                     warm = warm[sizes(boxes[warm]).max(1) > _HANDOVER * config.largest_px / config.level_ratio]
@@ -58,10 +56,35 @@ class Detector:
         detections = (discount_nested(peaks(boxes.clip(0, 1), expit(logits))) for boxes, logits in merged)
         return [each[each.scores > min_score] for each in detections]
 
+    def heatmap(self, picture: Planes) -> Floats:
+        """The highest score that any level gives each place, (rows, columns)."""
+        maps = []
+        for width, height, (logits, _) in self._levels([picture], None):
+            heat = expit(logits[0])
+            for stride in (STRIDE << index for index in range(self.config.heatmaps)):
+                rows, columns = math.ceil(height / stride), math.ceil(width / stride)
+                maps.append(heat[: rows * columns].reshape(rows, columns))
+                heat = heat[rows * columns :]
+        return unify(maps)[0]
+
+    def _levels(self, pictures: Sequence[Planes], scale: float | None) -> Iterator[tuple[int, int, list[Floats]]]:
+        """Each level's width and height, and the network's outputs."""
+        config = self.config
+        wanted = np.array([pictures[0].width, pictures[0].height]) * (scale or self.scale_for(pictures[0]))
+        for level in range(1 + max(0, math.ceil(math.log(wanted.max() / config.largest_px, config.level_ratio)))):
+            width, height = (STRIDE * max(1, round(side / config.level_ratio**level / STRIDE)) for side in wanted)
+            pictures = [picture.resized(width, height) for picture in pictures]
+            inputs = map(np.stack, zip(*(picture.studio_range() for picture in pictures), strict=True))
+            yield width, height, self._engine.run(*inputs)
+
 
 def load_detector(checkpoint: Checkpoint, *, device: Device, threads: int) -> Detector:
-    config = FvpnConfig.model_validate_json(checkpoint.config_json)
-    return Detector(open_engine(checkpoint, device=device, threads=threads), config)
+    from dave_models.paper.detector import PaperDetector  # It builds on this module.
+
+    engine = open_engine(checkpoint, device=device, threads=threads)
+    if checkpoint.is_paper_fvpn:
+        return PaperDetector(engine, PaperFvpnConfig.model_validate_json(checkpoint.config_json))
+    return Detector(engine, FvpnConfig.model_validate_json(checkpoint.config_json))
 
 
 def peaks(boxes: Floats, scores: Floats) -> Detections:

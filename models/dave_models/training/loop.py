@@ -51,6 +51,8 @@ class Budget:
     steps: int
     seconds: float = float("inf")
     clock: Callable[[], float] = time.monotonic
+    steady: bool = False
+    """Keep the rate as the optimiser has it, with no warming or cooling."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ def train(
         spent, before = spent + now - before, now
         progress = min(1, max(step / budget.steps, spent / budget.seconds))
         warmth = max(step / _WARM_UP_STEPS, progress / _WARM_UP_SHARE)
-        for optimizer, index, rate in groups:
+        for optimizer, index, rate in () if budget.steady else groups:
             optimizer.param_groups[index]["lr"] = rate * min(1, warmth, (1.001 - progress) / _COOLING_SHARE)
         torch.manual_seed(seed * 2**32 + step)
         losses = task.losses([each.to(device, non_blocking=True) for each in batch])

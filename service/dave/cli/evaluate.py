@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,7 +10,7 @@ import typer
 
 from dave.cli.options import DeviceOption, ModelsOption, ThreadsOption, load_models
 from dave.cli.outputs import check_outputs, replacing
-from dave.cli.pictures import MIN_SCORE, MinConfidenceOption, MinScoreOption, describe
+from dave.cli.pictures import MIN_SCORE, MinConfidenceOption, MinScoreOption, VerifyOption, describe, find, score_crop
 from dave.cli.terminal import notice, track
 from dave_models.errors import DaveError
 from dave_models.labels import ATTRIBUTES, UNKNOWN
@@ -18,11 +19,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pydantic import BaseModel
 
-    from dave_models.boxes import Detections
     from dave_models.datasets.annotations import Annotations
     from dave_models.evaluation.attributes import AttributeReport
     from dave_models.evaluation.detection import DetectionReport
-    from dave_models.fvpn.detector import Detector
+    from dave_models.planes import Planes
 
 app = typer.Typer(help="Measure the networks on labelled pictures.", no_args_is_help=True)
 
@@ -45,6 +45,7 @@ def detection(
     vehicle: Annotated[list[str] | None, typer.Option(help="A further class that is a vehicle. Repeatable.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Make no allowance for `complete: false`.")] = False,
     min_score: MinScoreOption = MIN_SCORE,
+    verify: VerifyOption = False,
     output: Output = None,
     charts: Charts = None,
     models: ModelsOption = None,
@@ -69,8 +70,8 @@ def detection(
     distinct = len({_OURS, *(path.stem for path in others)}) > len(others)
     found = {path.stem if distinct else str(path): read_results(path, pictures, category or ()) for path in others}
     if ours:
-        detector = load_models(models, device, threads).detector
-        found = {_OURS: [_detect(detector, each, min_score) for each in track(pictures, "Detecting")], **found}
+        networks, planes = load_models(models, device, threads), map(_planes, track(pictures, "Detecting"))
+        found = {_OURS: [find(networks, each, min_score, verify=verify) for each in planes], **found}
     reports = {name: DetectionReport.of(truths, each) for name, each in found.items()}
     _print_detection(reports)
     _write_figures(output, reports)
@@ -100,8 +101,8 @@ def attributes(
     networks = load_models(models, device, threads)
     answers: dict[str, list[Answer]] = {name: [] for name in ATTRIBUTES}
     for crop in track(crops, "Classifying"):
-        guessed, given = describe(networks, crop.cut(), [0, min_confidence])
-        del crop.picture  # A large table's pictures would not fit in memory.
+        scores = score_crop(networks, replace(crop, scene=replace(crop.scene)).cut())  # A copy's picture is not kept.
+        guessed, given = describe(scores, 0), describe(scores, min_confidence)
         for name, label in exact_labels(crop.labels).items():
             if name in answers:
                 answers[name].append(Answer(label, getattr(guessed, name).value, getattr(given, name).value != UNKNOWN))
@@ -115,7 +116,7 @@ def attributes(
         _write_charts(charts, {f"confusion-{name}": confusion(name, report) for name, report in reports.items()})
 
 
-def _detect(detector: "Detector", labels: "Annotations", min_score: float) -> "Detections":
+def _planes(labels: "Annotations") -> "Planes":
     from dave_models.pictures import read_picture
     from dave_models.planes import Planes
 
@@ -123,7 +124,7 @@ def _detect(detector: "Detector", labels: "Annotations", min_score: float) -> "D
     if (planes.width, planes.height) != (labels.width, labels.height):
         sizes = f"{planes.width}x{planes.height}, but its labels are for {labels.width}x{labels.height}"
         raise DaveError(f"{labels.file} is {sizes}; was it resized or turned?")
-    return detector.detect(planes, min_score=min_score)
+    return planes
 
 
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,12 +13,15 @@ from dave.cli.options import DeviceOption, ModelsOption, ThreadsOption, load_mod
 from dave.cli.outputs import check_outputs, replacing
 from dave.cli.terminal import notice, track
 from dave_models.errors import DaveError
-from dave_models.labels import ATTRIBUTES
+from dave_models.labels import ATTRIBUTES, OPTIONAL_HEADS
 
 if TYPE_CHECKING:
     from dave.pipeline.models import Models
+    from dave.schema.entries import Scores
     from dave.schema.event import Appearance
-    from dave_models.arrays import Pixels
+    from dave_models.arrays import Floats, Pixels
+    from dave_models.boxes import Detections
+    from dave_models.planes import Planes
 
 MinScoreOption = Annotated[
     float, typer.Option(min=0.001, max=1, help="Low, as scoring by AP wants. 0.5 suits looking.")
@@ -25,6 +29,7 @@ MinScoreOption = Annotated[
 MinConfidenceOption = Annotated[
     float | None, typer.Option(min=0, max=1, help="Below this an answer is `unknown`. 0 gives the best guess.")
 ]
+VerifyOption = Annotated[bool, typer.Option("--verify", help="Keep only what the ALN takes for a vehicle.")]
 MIN_SCORE = 0.05
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -66,12 +71,24 @@ class _Reader:
         raise typer.Exit(1 if self._failures else 0)
 
 
+def find(networks: "Models", picture: "Planes", min_score: float, *, verify: bool) -> "Detections":
+    from dave_models.paper.verification import detect_verified
+
+    if verify:
+        return detect_verified(networks.detector, networks.classifier, picture, min_score=min_score)
+    return networks.detector.detect(picture, min_score=min_score)
+
+
 def detect(
     inputs: Annotated[
         list[Path], typer.Argument(help="Pictures, folders, or one COCO file, whose image ids are kept.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="COCO results: boxes in pixels, with scores.")],
     min_score: MinScoreOption = MIN_SCORE,
+    verify: VerifyOption = False,
+    heatmaps: Annotated[
+        Path | None, typer.Option(file_okay=False, help="A folder to draw what the FVPN saw in.")
+    ] = None,
     models: ModelsOption = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,
@@ -79,6 +96,8 @@ def detect(
     """Find vehicles in pictures with the FVPN, at the service's settings."""
     from dave_models.boxes import to_pixels
     from dave_models.datasets.coco import read_coco
+    from dave_models.evaluation.heatmaps import draw_heatmap
+    from dave_models.pictures import encode_jpeg
     from dave_models.planes import Planes
 
     images: list[tuple[Any, Path]]
@@ -87,12 +106,17 @@ def detect(
     else:
         images = list(enumerate(_pictures_in(inputs), 1))
     files = [file for _, file in images]
-    check_outputs([output], [*inputs, *files])
-    detector, reader, results = load_models(models, device, threads).detector, _Reader(files, "Detecting"), []
+    drawings = [heatmaps / f"{number:04}-{file.stem}.jpg" for number, file in enumerate(files, 1)] if heatmaps else []
+    check_outputs([output, *drawings], [*inputs, *files])
+    networks, reader, results = load_models(models, device, threads), _Reader(files, "Detecting"), []
     with replacing(output) as partial:
         for index, picture in reader:
             planes, (image_id, file) = Planes.from_bgr(picture), images[index]
-            found = detector.detect(planes, min_score=min_score)
+            found = find(networks, planes, min_score, verify=verify)
+            if drawings:
+                drawings[index].write_bytes(
+                    encode_jpeg(draw_heatmap(picture, networks.detector.heatmap(planes), found))
+                )
             boxes = to_pixels(found.boxes, planes.width, planes.height).astype(float)
             boxes[:, 2:] -= boxes[:, :2]
             results += [
@@ -103,14 +127,30 @@ def detect(
     reader.conclude(output)
 
 
-def describe(networks: "Models", crop: "Pixels", min_confidences: list[float | None]) -> list["Appearance"]:
-    """The ALN's answers for one crop at each threshold. None stands for the service's."""
-    from dave.pipeline.fusion import appearance
+def score_crop(networks: "Models", crop: "Pixels") -> "Scores":
     from dave.pipeline.observations import score
     from dave_models.planes import Planes
 
-    (scores,) = score(networks, [crop], [Planes.from_bgr(crop).is_monochrome()])
-    return [appearance(scores) if each is None else appearance(scores, each) for each in min_confidences]
+    return score(networks, [crop], [Planes.from_bgr(crop).is_monochrome()])[0]
+
+
+def describe(scores: "Scores", min_confidence: float | None) -> "Appearance":
+    """None stands for the service's thresholds."""
+    from dave.pipeline.fusion import appearance
+
+    return appearance(scores) if min_confidence is None else appearance(scores, min_confidence)
+
+
+@contextmanager
+def _writing_table(output: Path) -> Iterator[Any]:
+    with replacing(output) as partial, partial.open("w", newline="", encoding="utf-8", errors="replace") as file:
+        yield csv.writer(file)
+
+
+def _cell(value: Path | str) -> str:
+    """Never a formula. A path still names the same file."""
+    guard = "./" if isinstance(value, Path) else "'"
+    return f"{guard}{value}" if str(value).startswith(_FORMULA_STARTS) else str(value)
 
 
 def classify(
@@ -125,12 +165,47 @@ def classify(
     files = _pictures_in(inputs)
     check_outputs([output], files)
     networks, reader = load_models(models, device, threads), _Reader(files, "Classifying")
-    with replacing(output) as partial, partial.open("w", newline="", encoding="utf-8", errors="replace") as file:
-        table = csv.writer(file)
-        table.writerow(["file", *ATTRIBUTES, *(f"{name}_confidence" for name in (*ATTRIBUTES, "vehicle"))])
+    extras = [name for name in OPTIONAL_HEADS if name in networks.classifier.config.labels]
+    with _writing_table(output) as table:
+        header = ["file", *ATTRIBUTES, *(f"{name}_confidence" for name in (*ATTRIBUTES, "vehicle"))]
+        table.writerow([*header, *(column for name in extras for column in (name, f"{name}_confidence"))])
         for index, picture in reader:
-            (found,) = describe(networks, picture, [min_confidence])
-            answers, name = [getattr(found, attribute) for attribute in ATTRIBUTES], str(files[index])
-            name = f"./{name}" if name.startswith(_FORMULA_STARTS) else name  # The same file, but no formula.
-            table.writerow([name, *(a.value for a in answers), *(a.confidence for a in answers), found.confidence])
+            found = describe(scores := score_crop(networks, picture), min_confidence)
+            answers = [getattr(found, attribute) for attribute in ATTRIBUTES]
+            row = [_cell(files[index]), *(a.value for a in answers), *(a.confidence for a in answers), found.confidence]
+            for name in extras:
+                value, chance = max(scores.attributes[name].items(), key=lambda item: item[1])
+                row += [_cell(value), chance]
+            table.writerow(row)
+    reader.conclude(output)
+
+
+def retrieve(
+    queries: Annotated[list[Path], typer.Argument(help="Pictures of one vehicle each, or folders of them.")],
+    gallery: Annotated[list[Path], typer.Option(help="The pictures to search, or a folder of them. Repeatable.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="CSV: query, rank, match, distance.")],
+    top: Annotated[int, typer.Option(min=1, help="Matches for each query.")] = 5,
+    models: ModelsOption = None,
+    device: DeviceOption = None,
+    threads: ThreadsOption = None,
+) -> None:
+    """Find the crops that look most like each query, by the ALN's pooled feature."""
+    asked, searched = _pictures_in(queries), _pictures_in(gallery)
+    check_outputs([output], files := asked + searched)
+    networks, reader = load_models(models, device, threads), _Reader(files, "Describing")
+
+    import numpy as np
+
+    from dave_models.paper.retrieval import load_describer, nearest
+
+    describer = load_describer(networks.aln, device=networks.device, threads=networks.threads)
+    features: dict[int, Floats] = {index: describer(picture) for index, picture in reader}
+    rows = [index for index in features if index >= len(asked)]
+    known = np.array([features[row] for row in rows])
+    with _writing_table(output) as table:
+        table.writerow(["query", "rank", "match", "distance"])
+        for query in (index for index in features if index < len(asked) and rows):
+            (matches,), (distances,) = nearest(features[query][None], known, top)
+            for rank, (match, distance) in enumerate(zip(matches, distances, strict=True), 1):
+                table.writerow([_cell(files[query]), rank, _cell(files[rows[match]]), f"{distance:.3f}"])
     reader.conclude(output)

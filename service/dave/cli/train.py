@@ -96,6 +96,41 @@ def aln(
     notice(f"Use it with --models {output}")
 
 
+@app.command()
+def paper(
+    data: Annotated[list[Path], typer.Argument(exists=True, help="CompCars, tables of crops, or labelled pictures.")],
+    backgrounds: Annotated[
+        list[Path] | None, typer.Option(exists=True, file_okay=False, help="Pictures of no vehicle. Repeatable.")
+    ] = None,
+    output: Output = Path("runs/paper"),
+    epochs: Annotated[int, typer.Option(min=1, help="In each of the two phases.")] = 10,
+    steps: Annotated[int | None, typer.Option(min=1, help="In each phase, in place of --epochs.")] = None,
+    batch: Annotated[int, typer.Option(min=2, help="Samples in a step.")] = 64,
+    validate_every: ValidateEvery = 10_000,
+    backbone: Annotated[str, typer.Option(help="googlenet, alexnet, fvpn, or a timm model.")] = "googlenet",
+    pretrained: Annotated[bool, typer.Option(help="Download the backbone's ImageNet weights.")] = True,
+    knowledge: Annotated[bool, typer.Option(help="Let the ALN's feature guide the FVPN.")] = True,
+    all_classes: Annotated[bool, typer.Option("--all-classes", help="Every colour and type, not the paper's.")] = False,
+    make_and_model: Annotated[bool, typer.Option("--make-and-model", help="Learn these too.")] = False,
+    split: SplitOption = "train",
+    vehicle: Vehicle = None,
+    device: DeviceOption = None,
+    threads: ThreadsOption = None,
+) -> None:
+    """Train the published FVPN and ALN together. Wants a GPU."""
+    from dave_models.engines.choice import resolve_device
+    from dave_models.paper import recipe
+
+    sources = recipe.read_sources(data, backgrounds or [], split, vehicle or ())
+    config = recipe.aln_config(sources.crops, backbone, all_classes=all_classes, make_and_model=make_and_model)
+    task = recipe.joint_task(sources, config, pretrained=pretrained, threads=threads or os.cpu_count() or 1)
+    task.batch_size, task.beta = batch, task.beta * knowledge
+    for phase in task.phases():  # A batch is only row numbers, so a GPU needs no cores to make them.
+        cores = 1 if resolve_device(device or "auto") == "cuda" else threads
+        run(phase, output, steps or recipe.steps_of(task, epochs), None, validate_every, device, cores, steady=True)
+    notice(f"Use them with --models {output}")
+
+
 @app.command("labels")
 def model_label(
     data: Data,
@@ -158,6 +193,8 @@ def run(
     validate_every: int,
     device: DeviceOption,
     threads: int | None,
+    *,
+    steady: bool = False,
 ) -> None:
     """On a GPU the CPU's cores make batches; without one they train."""
     from dave_models.engines.choice import resolve_device
@@ -165,7 +202,7 @@ def run(
 
     device, cores = resolve_device(device or "auto"), threads or os.cpu_count() or 1
     use_cores(cores if device == "cpu" else 1)
-    budget, workers = Budget(steps, 60 * (minutes or math.inf)), 0 if device == "cpu" else cores - 1
+    budget, workers = Budget(steps, 60 * (minutes or math.inf), steady=steady), 0 if device == "cpu" else cores - 1
     with progress_bar() as bar:
         row = bar.add_task(task.name, total=steps)
         for step in train(task, output, budget, validate_every=validate_every, device=device, workers=workers):

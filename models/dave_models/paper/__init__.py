@@ -1,0 +1,1 @@
+"""The `paper` preset: DAVE as Zhou, Liu, Shao and Mellor published it."""
