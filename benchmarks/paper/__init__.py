@@ -1,0 +1,1 @@
+"""The experiments of the DAVE paper, on the data that we have."""
