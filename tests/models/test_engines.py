@@ -4,8 +4,11 @@ import sys
 import numpy as np
 import pytest
 import torch
+from scipy.special import expit
 from tests.rig.footage import ROAD
 
+from dave_models.aln.config import AlnConfig
+from dave_models.boxes import iou
 from dave_models.checkpoint import SHIPPED, Checkpoint, write_checkpoint
 from dave_models.engines.choice import open_engine, resolve_device
 from dave_models.engines.torch import TorchEngine
@@ -24,17 +27,20 @@ def both(network, device, *inputs):
 
 
 def crops(count):
-    return np.stack([shrink(ROAD.render(seconds)[100:300, 200:400], 96, 96) for seconds in range(count)])
+    side = AlnConfig.model_validate_json(Checkpoint.find("aln").config_json).crop_px
+    return np.stack([shrink(ROAD.render(seconds)[100:300, 200:400], side, side) for seconds in range(count)])
 
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("size", [(640, 360), (72, 40), (360, 640), (8, 8)])
 def test_the_engines_agree_on_the_fvpn(device, size):
+    """The CPU computes in int8 and CUDA in half precision, so they agree on what is seen and not on every bit."""
     luma, chroma = Planes.from_bgr(ROAD.render(3)).resized(*size).studio_range()
     (logits, boxes), (torch_logits, torch_boxes) = both("fvpn", device, luma[None], chroma[None])
-    slack = 1e-3 if device == "cpu" else 0.03  # CUDA convolves in TF32.
-    np.testing.assert_allclose(logits, torch_logits, atol=slack)
-    np.testing.assert_allclose(boxes, torch_boxes, atol=20 * slack)
+    np.testing.assert_allclose(expit(logits), expit(torch_logits), atol=0.12)
+    warm = expit(torch_logits) > 0.4
+    assert warm.any() or size != (640, 360)
+    assert (iou(boxes[warm], torch_boxes[warm]).diagonal() > 0.85).all()
 
 
 @pytest.mark.parametrize("device", DEVICES)

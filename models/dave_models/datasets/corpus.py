@@ -23,7 +23,8 @@ _FRAME_STEP = 18
 """Frames any closer show the same vehicles in nearly the same places."""
 _DETR_SURE, _DETR_TRUST = 0.9, 0.2
 """By eye, DETR's boxes above this score are mostly right. It draws them loosely, so their edges count for little."""
-_TEACHER_SURE, _TEACHER_TRUST = 0.42, 0.8
+_TEACHER_DOUBTFUL, _TEACHER_SURE, _TEACHER_TRUST = 0.27, 0.45, 0.8
+"""By eye, the teacher's boxes below the first score are mostly signs and people, and above the second, vehicles."""
 
 
 def load_scenes(
@@ -51,7 +52,7 @@ def load_scenes(
             found = Detections(corners(others), np.array([box["score"] for box in others]))
             scene.add(found, sure=_DETR_SURE, trust=_DETR_TRUST)
     for name, found in labels.boxes.items() if labels else ():
-        scenes[name].add(found, sure=_TEACHER_SURE, trust=_TEACHER_TRUST)
+        scenes[name].add(found[found.scores >= _TEACHER_DOUBTFUL], sure=_TEACHER_SURE, trust=_TEACHER_TRUST)
         scenes[name].complete = True
     return list(scenes.values())
 

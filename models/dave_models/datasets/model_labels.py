@@ -40,7 +40,7 @@ class ModelLabels:
     def load(cls, path: Path) -> Self:
         try:
             with np.load(path) as file:
-                found = Detections(np.float32(file["boxes"].T / _PIXEL_STEPS), file["scores"] / _SCORE_STEPS)
+                found = Detections(file["boxes"].T.astype(np.float32) / _PIXEL_STEPS, file["scores"] / _SCORE_STEPS)
                 ends, names = file["counts"].cumsum(), file["names"].tobytes().decode().split("\n")
                 boxes = {name: found[start:end] for name, start, end in zip(names, [0, *ends], ends, strict=False)}
                 chances = file["chances"].T.astype(np.float32) / _CHANCE_STEPS

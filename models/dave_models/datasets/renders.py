@@ -8,20 +8,22 @@ from dave_models.arrays import Pixels
 from dave_models.datasets.crops import Crop
 from dave_models.datasets.scenes import Scene
 from dave_models.planes import shrink
-from dave_models.rendered.scene import RenderedVehicle, RoadScene
+from dave_models.rendered.junction import JunctionScene
+from dave_models.rendered.scene import RoadScene
+from dave_models.rendered.stage import RenderedVehicle
 
 _FIRST_SEED = 100  # The demo and the tests use the seeds below this.
 _WIDTH, _HEIGHT = 640, 360
 
 
 def renders(count: int) -> Iterator[tuple[Pixels, list[RenderedVehicle]]]:
-    """Pictures of `count` different roads, each with its vehicles."""
+    """Pictures of `count` different roads and junctions, each with its vehicles."""
     for seed in range(_FIRST_SEED, _FIRST_SEED + count):
-        road = RoadScene(seed, width=_WIDTH * 2, height=_HEIGHT * 2)
+        road = (JunctionScene if seed % 2 else RoadScene)(seed, width=_WIDTH * 2, height=_HEIGHT * 2)
         yield road.render(30), road.vehicles(30)
 
 
-def rendered_scenes(count: int = 40) -> list[Scene]:
+def rendered_scenes(count: int = 80) -> list[Scene]:
     scenes = []
     for picture, vehicles in renders(count):
         boxes = np.array([vehicle.box_px for vehicle in vehicles], np.float32).reshape(-1, 4) / 2

@@ -29,9 +29,9 @@ class FvpnConfig(Pyramid, frozen=True):
     """The defaults are the `fast` preset."""
 
     network: Literal["fvpn"] = "fvpn"
-    widths: tuple[PositiveInt, ...] = (16, 32, 64, 96)
+    widths: tuple[PositiveInt, ...] = (16, 32, 48, 80)
     """Channels at stride 4, and then in each stage: strides 8, 16 and so on. Multiples of 8 fill an AVX2 register."""
-    depths: tuple[int, ...] = (1, 2, 2)
+    depths: tuple[int, ...] = (1, 4, 3)
     """Residual convolutions in each stage."""
 
     @model_validator(mode="after")

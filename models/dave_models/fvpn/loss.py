@@ -89,6 +89,8 @@ def knowledge_loss(features: list[Tensor], teacher_features: list[Tensor], teach
         own, theirs = ((each - weight.T @ each) * weight.sqrt() for each in (own, theirs))
         with torch.no_grad():
             ridge = 1e-3 * torch.eye(own.shape[1], device=own.device)
-            mapping = torch.linalg.solve_ex(own.T @ own + ridge, own.T @ theirs)[0]
+            lower = torch.linalg.cholesky_ex(own.T @ own + ridge)[0]  # `solve` would wait for the GPU.
+            halfway = torch.linalg.solve_triangular(lower, own.T @ theirs, upper=False)
+            mapping = torch.linalg.solve_triangular(lower.T, halfway, upper=True)
         losses.append((own @ mapping - theirs).square().sum() / theirs.square().sum().clamp(min=1e-6))
     return torch.stack(losses).mean()

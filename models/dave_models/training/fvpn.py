@@ -44,7 +44,11 @@ class WindowTask:
 
     def batch(self, rng: np.random.Generator) -> tuple[NDArray[Any], ...]:
         side_px = int(rng.choice(_SIDES_PX))
-        return self._windows.batch(rng, max(1, round(self._batch * (_SIDES_PX[0] / side_px) ** 2)), side_px)
+        count = max(1, round(self._batch * (_SIDES_PX[0] / side_px) ** 2))
+        luma, chroma, truth, emptiness = self._windows.batch(rng, count, side_px)
+        # Filled up to a power of two with regions to ignore outside the window, so that batches have few shapes.
+        filler = np.tile(np.array([0, -99, -99, -99, -99, 0, 0], np.float32), (2 ** len(truth).bit_length(), 1))
+        return luma, chroma, np.concatenate([truth, filler[len(truth) :]]), emptiness
 
     def losses(self, batch: list[Tensor]) -> dict[str, Tensor]:
         with mixed_precision(batch[0].device):
@@ -66,7 +70,7 @@ class WindowTask:
 class FvpnTask(WindowTask):
     """`teacher` is a wider FVPN with the same heatmaps, whose answers and features are learnt too."""
 
-    name = "fvpn"
+    name, replayable = "fvpn", True
     network: Fvpn
 
     def __init__(

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from dave_models.errors import DaveError
+from dave_models.training.gradients import Gradients, ReplayedGradients
 
 _WARM_UP_STEPS, _WARM_UP_SHARE = 100, 0.1
 """Whichever ends first."""
@@ -25,6 +26,8 @@ _SAVE_SECONDS = 60
 
 
 class Task(Protocol):
+    """One whose batches have few shapes, and whose losses never wait for the GPU, may also set `replayable`."""
+
     @property
     def name(self) -> str: ...
 
@@ -60,7 +63,7 @@ class Step:
     number: int
     progress: float
     losses: dict[str, Tensor]
-    """Reading one waits for the GPU."""
+    """Reading one waits for the GPU, and a later step may overwrite it."""
     validation: dict[str, float] | None
 
 
@@ -102,6 +105,9 @@ def train(
     batches = DataLoader(_Batches(task, seed), None, sampler=steps, num_workers=workers, pin_memory=device == "cuda")
     averaged, latest = ([v for v in each.state_dict().values() if v.is_floating_point()] for each in (average, network))
 
+    replay = device == "cuda" and getattr(task, "replayable", False)
+    gradients = (ReplayedGradients if replay else Gradients)(network, task.losses, device)
+
     saved = before = budget.clock()
     for step, batch in zip(steps, batches, strict=True):
         now = budget.clock()
@@ -111,9 +117,7 @@ def train(
         for optimizer, index, rate in () if budget.steady else groups:
             optimizer.param_groups[index]["lr"] = rate * min(1, warmth, (1.001 - progress) / _COOLING_SHARE)
         torch.manual_seed(seed * 2**32 + step)
-        losses = task.losses([each.to(device, non_blocking=True) for each in batch])
-        network.zero_grad()
-        torch.autograd.backward(torch.stack(list(losses.values())).sum())
+        losses = gradients(batch)
         nn.utils.clip_grad_norm_(network.parameters(), 10)
         for optimizer in optimizers:
             optimizer.step()
@@ -132,7 +136,7 @@ def train(
             torch.save((step, spent, [part.state_dict() for part in parts]), partial := state_path.with_suffix(".tmp"))
             partial.replace(state_path)
             saved = now
-        yield Step(step, progress, {name: loss.detach() for name, loss in losses.items()}, validation)
+        yield Step(step, progress, losses, validation)
         if progress == 1:
             break
     network.load_state_dict(average.state_dict())

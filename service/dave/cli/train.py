@@ -57,7 +57,7 @@ def fvpn(
     from dave_models.training.fvpn import fvpn_task
 
     start = Checkpoint.find("fvpn", _folder(start_from)) if start_from else None
-    wider = teacher and (Checkpoint.find("fvpn", teacher) if _folder(teacher) else Checkpoint.large())
+    wider = (Checkpoint.find("fvpn", teacher) if _folder(teacher) else Checkpoint.large()) if teacher else None
     material = _material(data, hold_out, labels, None, split, vehicle, threads)
     task = fvpn_task(material, start or config, teacher=wider, batch=batch)
     run(task, output, steps, minutes, validate_every, device, threads)
