@@ -10,8 +10,10 @@ from types import SimpleNamespace
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, at import.
 
+import numpy as np
 import onnx
 import torch
+from onnx import TensorProto, helper, numpy_helper
 from onnxruntime.quantization import QuantType, quantize_static
 from torch import nn
 
@@ -41,6 +43,35 @@ def export(network: nn.Module, config: FvpnConfig | PaperFvpnConfig | AlnConfig)
     return model
 
 
+def with_half_kernels(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Half the size. ONNX Runtime widens the kernels again as it loads them."""
+    for tensor in model.graph.initializer:
+        if tensor.data_type == TensorProto.FLOAT and len(tensor.dims) > 1:
+            name, narrow = tensor.name, numpy_helper.to_array(tensor).astype(np.float16)
+            tensor.CopyFrom(numpy_helper.from_array(narrow, f"{name}.half"))
+            model.graph.node.insert(0, helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
+    return model
+
+
+def _centre_in_one_step(model: onnx.ModelProto) -> None:
+    """Each input's cast, subtraction and division as one DequantizeLinear, which takes a fifth of their time."""
+    graph = model.graph
+    values = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    reader = {node.input[0]: node for node in graph.node if node.op_type in ("Cast", "Sub", "Div")}
+    for name in (each.name for each in graph.input):
+        divide = reader[(subtract := reader[(cast := reader[name]).output[0]]).output[0]]
+        step, zero = np.array(1 / values[divide.input[1]], np.float32), values[subtract.input[1]].astype(np.uint8)
+        graph.initializer.extend(
+            [numpy_helper.from_array(step, f"{name}.step"), numpy_helper.from_array(zero, f"{name}.zero")]
+        )
+        cast.CopyFrom(helper.make_node("DequantizeLinear", [name, f"{name}.step", f"{name}.zero"], divide.output))
+        graph.node.remove(subtract)
+        graph.node.remove(divide)
+    used = {name for node in graph.node for name in node.input}
+    for tensor in [tensor for tensor in graph.initializer if tensor.name not in used]:
+        graph.initializer.remove(tensor)
+
+
 def quantise(model: onnx.ModelProto, samples: Sequence[Sequence[Pixels]]) -> onnx.ModelProto:
     """Everything between the first rectifier and the heads in int8, with ranges from `samples` of the inputs."""
     nodes, names = list(model.graph.node), [each.name for each in model.graph.input]
@@ -61,6 +92,7 @@ def quantise(model: onnx.ModelProto, samples: Sequence[Sequence[Pixels]]) -> onn
                 reduce_range=True,  # Without VNNI, products of full 8-bit weights overflow their 16 bits.
                 extra_options={"CalibMovingAverage": True},
             )
-            return onnx.load(output)
+            _centre_in_one_step(model := onnx.load(output))
+            return model
     finally:
         logging.disable(logging.NOTSET)

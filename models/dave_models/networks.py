@@ -11,7 +11,7 @@ from dave_models.aln.config import AlnConfig
 from dave_models.aln.network import Aln
 from dave_models.arrays import Pixels
 from dave_models.checkpoint import Checkpoint, checkpoint_path, write_checkpoint
-from dave_models.export import export, quantise
+from dave_models.export import export, quantise, with_half_kernels
 from dave_models.fvpn.config import FvpnConfig
 from dave_models.fvpn.network import Fvpn
 from dave_models.paper.config import PaperFvpnConfig
@@ -41,8 +41,10 @@ def save(
     weights = {name: value.half() if value.ndim > 1 else value for name, value in network.state_dict().items()}
     network.load_state_dict(weights)
     arrays = {name: value.contiguous().numpy() for name, value in weights.items()}
+    if isinstance(network, Fvpn):
+        network.fold_stem()
     model = export(network, config)
-    model = quantise(model, samples) if samples else model
+    model = quantise(model, samples) if samples else with_half_kernels(model)
     folder.mkdir(parents=True, exist_ok=True)
     write_checkpoint(
         checkpoint_path(folder, config.network), config.model_dump_json(), arrays, model.SerializeToString()

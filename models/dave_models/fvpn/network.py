@@ -5,6 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
 from dave_models.fvpn.cells import cell_head, read_cells
 from dave_models.fvpn.config import FvpnConfig
@@ -42,6 +43,13 @@ class Fvpn(nn.Module):
         self.narrow = nn.ModuleList(convolution(coarse, fine, kernel=1) for fine, coarse in pairwise(widths))
         self.merge = nn.ModuleList(convolution(width, width) for width in widths[:-1])
         self.heads = nn.ModuleList(map(cell_head, widths[: config.heatmaps]))
+
+    def fold_stem(self) -> None:
+        """Move the stem's normalisation into its two convolutions, which an exporter cannot do across their sum."""
+        norm = self.stem[0]
+        assert isinstance(norm, nn.BatchNorm2d)
+        self.luma, self.chroma = (fuse_conv_bn_eval(each, norm) for each in (self.luma, self.chroma))
+        self.chroma.bias, self.stem[0] = None, nn.Identity()
 
     def features(self, luma: Tensor, chroma: Tensor) -> list[Tensor]:
         """What each heatmap is read from, finest first. Every stage gets the context of the coarser ones."""
