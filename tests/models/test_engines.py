@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from dave_models.checkpoint import SHIPPED, Checkpoint, write_checkpoint
 from dave_models.engines.choice import open_engine, resolve_device
 from dave_models.engines.torch import TorchEngine
 from dave_models.errors import DaveError
+from dave_models.fvpn.detector import load_detector
 from dave_models.networks import restore
 from dave_models.planes import Planes, shrink
 
@@ -48,6 +50,22 @@ def test_the_engines_agree_on_the_fvpn(device, size):
 def test_the_engines_agree_on_the_aln(device, count):
     exported, in_torch = both("aln", device, crops(count))
     np.testing.assert_allclose(exported[0], in_torch[0], atol=0.05)  # Each rounds its kernels to half precision.
+
+
+def test_an_fvpn_of_format_1_still_runs_in_both_engines():
+    checkpoint = Checkpoint.find("fvpn", Path(__file__).with_name("released"))
+    picture = Planes.from_bgr(ROAD.render(3))
+    inputs = [plane[None] for plane in picture.studio_range()]
+    exported = open_engine(checkpoint, device="cpu").run(*inputs)
+    for then, now in zip(exported, TorchEngine(restore(checkpoint), "cpu").run(*inputs), strict=True):
+        np.testing.assert_allclose(then, now, atol=0.01)
+    assert len(load_detector(checkpoint, device="cpu", threads=1).detect(picture, min_score=0.001))
+
+
+def test_a_batch_of_pictures_gives_what_each_gives_alone(models):
+    pictures = [Planes.from_bgr(ROAD.render(seconds)) for seconds in (1, 5, 9)]
+    for picture, found in zip(pictures, models.detector.detect_batch(pictures), strict=True):
+        np.testing.assert_allclose(found.boxes, models.detector.detect(picture).boxes, atol=1e-4)
 
 
 def test_a_crop_scores_exactly_the_same_in_any_batch(models):

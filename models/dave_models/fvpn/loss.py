@@ -80,7 +80,7 @@ def knowledge_loss(features: list[Tensor], teacher_features: list[Tensor], teach
 
     The best linear map is solved for in each batch, so there is no adapter to train and then to throw away.
     """
-    heats = teacher_logits.sigmoid().split([each[0, 0].numel() for each in features], dim=1)
+    heats = torch.split(teacher_logits.sigmoid(), [each[0, 0].numel() for each in features], dim=1)
     losses = []
     for own, theirs, heat in zip(features, teacher_features, heats, strict=True):
         weight = functional.max_pool2d(heat.reshape(len(own), 1, *own.shape[2:]), 3, 1, 1).view(-1, 1) + _ROAD_INTEREST

@@ -47,7 +47,7 @@ class BoxTeacher(nn.Module):
         enlarged = functional.interpolate(rgb, (rows * patch, columns * patch), mode="bilinear")
         layers = self.backbone(enlarged, output_hidden_states=True).hidden_states
         taps = [functional.layer_norm(layers[tap][:, 1:], layers[tap].shape[2:]) for tap in _TAPS]
-        patches = torch.cat(taps, dim=2).unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
+        patches = torch.cat(taps, dim=2).view(len(luma), rows, columns, -1).permute(0, 3, 1, 2)
         features = self.neck(torch.cat([patches, self.detail(rgb)], dim=1))
         with torch.autocast(luma.device.type, enabled=False):
             return read_cells([self.head(features.float())])
