@@ -1,9 +1,8 @@
 """From shots to a better FVPN, for the jobs worker and for `dave adapt`."""
 
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, overload
 
 import cv2
 
@@ -18,14 +17,13 @@ from dave_models.errors import DaveError
 from dave_models.pictures import decode_jpeg
 from dave_models.planes import Planes
 
+if TYPE_CHECKING:
+    from dave_models.adaptation import Outcome
+
 Report = Callable[[str, float], None]
 """Takes a stage's name, and how much is done."""
-Learner = Callable[..., Any]
+Learner = Callable[..., "Outcome"]
 """What `dave_models.adaptation.adapt` is."""
-
-
-def _adapt(*arguments: Any, **options: Any) -> Any:
-    return import_module("dave_models.adaptation").adapt(*arguments, **options)  # It imports torch.
 
 
 class _Decoded(Sequence[list[Pixels]]):
@@ -67,7 +65,12 @@ def learn(
         newest = Planes.from_bgr(decode_jpeg(shots[-1].jpegs[0]))
         long_side_px = max(newest.width, newest.height)
         scale = first_scale(models.detector, newest, scope.min_vehicle_px * long_side_px / shots[-1].source_px)
-    outcome = (learner or _adapt)(
+    if not learner:
+        report("loading the teacher", 0)
+        from dave_models.adaptation import adapt  # Only now, as it imports torch.
+
+        learner = adapt
+    outcome = learner(
         _Decoded(shots, long_side_px),
         models.fvpn,
         output,

@@ -41,8 +41,7 @@ def adapt_camera(
         _gather(camera, adaptations, 60 * order.minutes, job.progress, report)
     report("waiting for its turn to learn", 0)
     with (scratch.parent / "learning.lock").open("w") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)  # Many cameras may be watched at once, but each learner takes gigabytes.
-        report("learning", 0)
+        fcntl.flock(turn, fcntl.LOCK_EX)  # Many cameras may be watched at once, but each learner takes a gigabyte.
         if weights := adaptations.weights():  # The new weights must beat those that the camera has now.
             models.use_fvpn(unpack(weights, scratch / "start"))
         (output := scratch / "learnt").mkdir()

@@ -36,14 +36,15 @@ def test_weights_are_swapped_in_and_out_while_the_camera_keeps_its_tracks(servic
                 assert len(events) < 200
                 events.extend(receive(socket))
 
-        def entered_under(version):
-            return {each["vehicle"]["id"] for each in events if each["models"].startswith(f"fvpn-{version}")}
+        def seen_under(version):
+            return {each["vehicle"]["id"] for each in events if each["vehicle"] and version in each["models"]}
 
+        follow(lambda event: event["kind"] == "vehicle.entered" and not event["vehicle"]["already_present"])
         # What the job would do at its end.
         adaptations = Adaptations(database, Cameras(database).get("demo-0").camera, general)
         adaptations.conclude(job["id"], BETTER, renamed(models.fvpn, BETTER.fvpn))
         database.disconnect()
-        follow(lambda event: event.get("reason") == "left" and entered_under(general) & entered_under(BETTER.fvpn))
+        follow(lambda event: event.get("reason") == "left" and seen_under(general) & seen_under(BETTER.fvpn))
         state = json.loads(command("demo-0", "--status", "--output", tmp_path).stdout)
         assert (state["fvpn"], state["general"], state["job"]["state"]) == (BETTER.fvpn, general, "done")
         assert Checkpoint.find("fvpn", tmp_path).version == BETTER.fvpn

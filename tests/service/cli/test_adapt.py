@@ -6,11 +6,13 @@ import cv2
 import pytest
 from tests.rig.footage import ROAD
 from tests.rig.learners import futile, improving
+from tests.rig.service import dave
 from typer.testing import CliRunner
 
 from dave.cli.adapt_files import adapt_files
 from dave.cli.main import app
 from dave.pipeline.models import Models
+from dave.pipeline.picture import annotate_picture
 from dave.schema.adaptation import AdaptOrder
 from dave.schema.camera import Scope
 from dave_models.errors import DaveError
@@ -30,6 +32,15 @@ def test_stills_and_videos_reach_the_learner_in_order_past_a_broken_picture(tmp_
     printed = capsys.readouterr()
     assert ("2b.jpg is damaged" in printed.err, printed.out.startswith("Better: 0.750 against 0.500")) == (True, True)
     assert Models(tmp_path).fvpn.version == "00000001"
+
+
+def test_it_really_learns_and_what_it_writes_finds_vehicles(tmp_path, clip, models):
+    done = dave("adapt", clip, "--output", tmp_path, "--cpu-minutes", 0.05, "--device", "cpu", "--threads", 1)
+    assert done.returncode == 0, done.stderr
+    assert all(f"{stage}..." in done.stderr for stage in ("gathering frames", "labelling", "checking"))
+    adapted = Models(tmp_path, device="cpu")
+    assert done.stdout.startswith("No better" if adapted.fvpn.version == models.fvpn.version else "Better")
+    assert annotate_picture(ROAD.render(5), models=adapted).vehicles
 
 
 def test_the_output_always_serves_as_models_and_no_success_is_overwritten(tmp_path, clip, models):
