@@ -1,10 +1,10 @@
 """Accuracy on the evaluation sets, at the defaults, through the commands that users run.
 
-    python -m benchmarks.accuracy FOLDER [detection|attributes|counts|rtsp|tracks]... [--models DIR] [--pictures DIR]
+    python -m benchmarks.accuracy FOLDER [detection|attributes|counts|rtsp|tracks|verification]... [--models DIR] [--pictures DIR]
 
 FOLDER holds `data/` and the scorers in `tools/`, neither of which is ours to distribute. Scoring tracks needs
-trackeval. `rtsp` runs in real time and only when it is named. `--pictures` gets a picture of all that passed each
-counting line, to check the crossings by eye. The exit status says whether the targets are met.
+trackeval. `rtsp` runs in real time and only when it is named. `--pictures` gets all that passed each counting
+line, and the doubtful verdicts, to check by eye. The exit status says whether the targets are met.
 """
 
 import argparse
@@ -17,16 +17,19 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks.verification import draw_sheet, judge
 from tests.rig.recordings import annotate_over_rtsp
 from tests.rig.rtsp import MEDIAMTX, RtspServer
 from tests.rig.service import dave
 
 from benchmarks.crossings import Truth, crossings, draw_slits, line_options, tally, tell, thinned_crossings
+from dave import Models
 from dave.pipeline.fusion import MIN_CONFIDENCE, VERIFIED
 from dave_models.labels import ATTRIBUTES, category_of
 
 TARGET_AP50 = 0.72
 TARGET_HOTA, TARGET_IDF1, TARGET_SWITCHES = 0.56, 0.70, 18
+TARGET_LOST = 0.01
 TARGET_ERROR, TARGET_THINNED_ERROR = 2, 5
 
 
@@ -121,14 +124,28 @@ class Evaluation:
         if float(hota) <= TARGET_HOTA or float(idf1) <= TARGET_IDF1 or int(switches) > TARGET_SWITCHES:
             self.misses.append(f"tracks miss HOTA {TARGET_HOTA}, IDF1 {TARGET_IDF1} or {TARGET_SWITCHES} switches")
 
+    def verification(self) -> None:
+        clips = [judge(clip, Models(self._models)) for clip in sorted((self._data / "tracking").glob("*.mp4"))]
+        unlabelled, lost = ([view for clip in clips for view in getattr(clip, name)] for name in ("unlabelled", "lost"))
+        verified, tracked = sum(clip.verified for clip in clips), sum(clip.tracked for clip in clips)
+        print(f"verification loses {len(lost)} of the {tracked} labelled vehicles that were tracked")
+        print(f"{len(unlabelled)} of {verified} verified vehicles have no label; --pictures shows which are false\n")
+        if self._pictures:
+            draw_sheet(unlabelled, self._pictures / "unlabelled.png")
+            draw_sheet(lost, self._pictures / "lost.png")
+        if len(lost) >= TARGET_LOST * tracked:
+            self.misses.append(f"verification loses {TARGET_LOST:.0%} or more")
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", default=["detection", "attributes", "counts", "tracks"])
+    parser.add_argument("parts", nargs="*", default=["detection", "attributes", "counts", "tracks", "verification"])
     parser.add_argument("--models", type=Path)
     parser.add_argument("--pictures", type=Path)
     options = parser.parse_args()
+    if options.pictures:
+        options.pictures.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         evaluation = Evaluation(options.folder, Path(scratch), options.models, options.pictures)
         for part in options.parts:

@@ -69,7 +69,6 @@ def tell(title: str, events: list[Event], truths: list[Truth], beside: list[Even
 
 def draw_slits(clip: Path, truths: list[Truth], events: list[Event], folder: Path) -> None:
     """Each level line's pixels stacked in time, so that each vehicle appears once, with a green bar if it counted."""
-    folder.mkdir(parents=True, exist_ok=True)
     for index, truth in enumerate(truths):
         (left, y), (right, _) = truth["line"]
         with open_source(str(clip)) as source:

@@ -60,3 +60,13 @@ def test_bad_input_raises_one_kind_of_error(tmp_path):
         list(dave.annotate(tmp_path / "missing.mp4"))
     with pytest.raises(dave.DaveError, match="uint8 BGR"):
         dave.annotate_picture(np.zeros((9, 9)))
+
+
+def test_cyclists_and_pedestrians_are_not_counted(shared, models):
+    """People cross the first line on foot and by bicycle, and cars cross the second."""
+    lines = [
+        dave.Line(name="cycleway", points=((0, 0.5), (0.25, 0.5))),
+        dave.Line(name="road", points=((0.3, 0.75), (0.55, 0.75))),
+    ]
+    events = dave.annotate(shared / "data" / "tracking" / "london-03601-b.mp4", lines=lines, models=models)
+    assert {event.line for event in events if event.line} == {"road"}
