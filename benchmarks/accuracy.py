@@ -1,7 +1,8 @@
 """Accuracy on the evaluation sets, at the defaults, through the commands that users run.
 
-    python -m benchmarks.accuracy FOLDER [detection|attributes|counts|rtsp|tracks|verification]... [--models DIR] [--pictures DIR]
+    python -m benchmarks.accuracy FOLDER [PART]... [--models DIR] [--pictures DIR]
 
+A part is detection, attributes, counts, rtsp, tracks or verification.
 FOLDER holds `data/` and the scorers in `tools/`, neither of which is ours to distribute. Scoring tracks needs
 trackeval. `rtsp` runs in real time and only when it is named. `--pictures` gets all that passed each counting
 line, and the doubtful verdicts, to check by eye. The exit status says whether the targets are met.
@@ -17,12 +18,12 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.verification import draw_sheet, judge
 from tests.rig.recordings import annotate_over_rtsp
 from tests.rig.rtsp import MEDIAMTX, RtspServer
 from tests.rig.service import dave
 
 from benchmarks.crossings import Truth, crossings, draw_slits, line_options, tally, tell, thinned_crossings
+from benchmarks.verification import draw_sheet, judge
 from dave import Models
 from dave.pipeline.fusion import MIN_CONFIDENCE, VERIFIED
 from dave_models.labels import ATTRIBUTES, category_of

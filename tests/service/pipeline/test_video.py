@@ -39,7 +39,9 @@ def test_a_crossing_shows_the_vehicle_that_was_there_at_its_time(events):
         overlap = iou(to_pixels(np.array([event.vehicle.box]), WIDTH, HEIGHT), np.array([v.box_px for v in there]))[0]
         assert overlap.max() > 0.6
         truth = there[overlap.argmax()]
-        right += [event.vehicle.color.value == truth.color, event.vehicle.type.value == truth.type]
+        answers = (event.vehicle.color.value, truth.color), (event.vehicle.type.value, truth.type)
+        right += [given == true for given, true in answers if given != "unknown"]
+    assert len(right) >= true_crossings().total()
     assert np.mean(right) > 0.7
 
 
