@@ -17,6 +17,7 @@ from dave_models.adaptation import adapt
 from dave_models.checkpoint import Checkpoint
 from dave_models.datasets.coco import read_coco_annotations, read_results
 from dave_models.datasets.layouts import to_scenes
+from dave_models.errors import DaveError
 from dave_models.evaluation.detection import DetectionReport
 from dave_models.evaluation.matching import Truth
 from dave_models.fvpn.detector import load_detector
@@ -34,21 +35,19 @@ def main(truth_file: Path, peer_file: Path | None = None) -> None:
             Truth.of(scenes[r], pictures[r].width, pictures[r].height, complete=scenes[r].complete) for r in second
         ]
         with tempfile.TemporaryDirectory() as folder:
-            began = time.process_time()
-            outcome = adapt([[scenes[row].picture] for row in first], shipped, Path(folder))
-            seconds, adapted = (
-                time.process_time() - began,
-                Checkpoint.find("fvpn", Path(folder) if outcome.improved else None),
-            )
+            began, improved = time.process_time(), False
+            try:
+                improved = adapt([[scenes[row].picture] for row in first], shipped, Path(folder)).improved
+            except DaveError as error:
+                print(f"{camera}: {error}", file=sys.stderr)
+            seconds, adapted = time.process_time() - began, Checkpoint.find("fvpn", Path(folder) if improved else None)
             detectors = [load_detector(each, device="cpu", threads=1) for each in (shipped, adapted)]
         found = [
             [each.detect(Planes.from_bgr(scenes[r].picture), min_score=0.05) for r in second] for each in detectors
         ]
         reports = [DetectionReport.of(truths, each) for each in found + ([[peer[r] for r in second]] if peer else [])]
         table.append([figure for report in reports for figure in (report.ap50, report.ap70)])
-        print(
-            f"{camera:<16} {seconds:4.0f} {outcome.improved!s:<6}", *(f"{each:.3f}" for each in table[-1]), flush=True
-        )
+        print(f"{camera:<16} {seconds:4.0f} {improved!s:<6}", *(f"{each:.3f}" for each in table[-1]), flush=True)
     print(f"{'mean':<28}", *(f"{each:.3f}" for each in np.mean(table, axis=0)))
 
 

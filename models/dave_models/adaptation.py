@@ -39,9 +39,10 @@ _ALN_SAY = 0.1
 _SET_ASIDE, _RUN = 4, 2
 """Every fourth run of two shots is set aside. Runs, because a shot resembles its neighbours."""
 _LABELLING_SHARE, _CLOSING_SECONDS = 0.35, 30
-_BATCH, _STEPS_PER_SHOT, _RATE = 6, 40, 0.08
-_KEPT = 0.35
-"""The new weights are pulled back this far towards the old, which know the nights that the frames may not show."""
+_BATCH, _STEPS_PER_SHOT, _MOST_STEPS, _RATE = 6, 40, 1500, 0.03
+_KEPT = 0.55
+"""The new weights are pulled back this far towards the old, which know the nights that the frames may not show.
+On training cameras, this and the low rate kept the whole gain by day and lost nothing by night."""
 _MARGIN = 0.003
 
 
@@ -123,7 +124,7 @@ def adapt(
         copy.deepcopy(network), config, WindowSampler(training, pyramid, (0.7, 1.4)), [], batch=_BATCH, rate=_RATE
     )
     seconds = max(1, cpu_seconds - (time.process_time() - began) - _CLOSING_SECONDS)
-    budget = Budget(_STEPS_PER_SHOT * len(training), seconds, time.process_time)
+    budget = Budget(min(_MOST_STEPS, _STEPS_PER_SHOT * len(training)), seconds, time.process_time)
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output) as name:
         for step in train(task, folder := Path(name), budget, validate_every=budget.steps, device=device):
