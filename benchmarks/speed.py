@@ -70,7 +70,7 @@ def time_annotate(clip: Path, tracks: Path) -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def _peer(script: str, *arguments: object) -> str:
+def peer(script: str, *arguments: object) -> str:
     command = [_PEER_PYTHON, _ROOT / "benchmarks" / "peer" / script, _PEER_MODEL, *arguments]
     return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout
 
@@ -84,25 +84,27 @@ def main() -> None:
     if not MEDIAMTX:
         sys.exit("needs mediamtx on the PATH; conda-forge has it")
     if not _PEER_MODEL.exists():
-        _peer("export.py", "--video", options.clip)
+        peer("export.py", "--video", options.clip)
     rounds, dropped = [], 0.0
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(options.rounds):
             annotate = time_annotate(options.clip, tracks := Path(folder) / "tracks.txt")
-            peer = json.loads(_peer("run.py", options.clip, "--boxes", tracks))
+            theirs = json.loads(peer("run.py", options.clip, "--boxes", tracks))
             processes, lost = time_service(options.clip, options.seconds)
             dropped += lost
             rounds.append(
                 {
-                    "peer": peer["cpu_ms_per_frame"],
-                    **{f"  {step}": ms for step, ms in peer["steps_ms"].items()},
+                    "peer": theirs["cpu_ms_per_frame"],
+                    **{f"  {step}": ms for step, ms in theirs["steps_ms"].items()},
                     "service": sum(processes.values()),
                     **{f"  {name}": ms for name, ms in processes.items()},
-                    "dave annotate, with its start-up": 1000 * annotate / peer["frames"],
+                    "dave annotate, with its start-up": 1000 * annotate / theirs["frames"],
                 }
             )
     median = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
-    print(f"CPU ms a frame, median of {options.rounds} rounds, on {os.cpu_count()} cores; peer in {peer['precision']}")
+    print(
+        f"CPU ms a frame, median of {options.rounds} rounds, on {os.cpu_count()} cores; peer in {theirs['precision']}"
+    )
     for name, ms in median.items():
         print(f"{name:36} {ms:6.2f} {'#' * round(60 * ms / median['peer'])}")
     share = median["service"] / median["peer"]

@@ -23,7 +23,8 @@ from dave_models.errors import DaveError
 from dave_models.fvpn.config import FvpnConfig
 from dave_models.fvpn.network import Fvpn
 from dave_models.labels import CAR_TYPES
-from dave_models.training.aln import AlnTask, temperature
+from dave_models.training import recipe
+from dave_models.training.aln import AlnTask, aln_task, temperature
 from dave_models.training.fvpn import FvpnTask
 from dave_models.training.loop import Budget, train
 from dave_models.training.recipe import Material
@@ -157,6 +158,17 @@ def test_dave_train_writes_a_checkpoint(data, tmp_path):
     assert "knowledge" in done.stderr
     assert "step 2 of 2" in done.stderr
     assert Models(tmp_path / "run").fvpn.path.parent == tmp_path / "run"
+
+
+def test_an_aln_that_learns_on_keeps_what_the_new_labels_do_not_cover(data, models, monkeypatch):
+    monkeypatch.setattr(recipe, "rendered_scenes", list)  # They take ten seconds to render.
+    monkeypatch.setattr(recipe, "rendered_crops", list)
+    task = aln_task(Material(data, []), models.detector, models.aln, batch=64)
+    _, truth, chances = task.batch(np.random.default_rng(0))
+    pose, kind = (task.config.columns[attribute] for attribute in ("pose", "type"))
+    np.testing.assert_allclose(chances[:, pose].sum(1), truth[:, 0], atol=1e-4)
+    assert truth[:, kind].any()
+    assert not chances[truth[:, kind].any(1), kind].any()
 
 
 def test_negatives_are_the_false_alarms_that_touch_no_vehicle():

@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from torch import Tensor, nn
 
-from dave_models.aln.classifier import Classifier
+from dave_models.aln.classifier import Classifier, load_classifier
 from dave_models.aln.config import AlnConfig
 from dave_models.aln.loss import aln_loss
 from dave_models.aln.network import Aln
@@ -26,6 +26,7 @@ from dave_models.training.loop import mixed_precision
 from dave_models.training.recipe import Material
 
 _ENOUGH_TO_CALIBRATE = 100
+_TUNING_RATES = 1e-4, 3e-4
 
 
 class AlnTask:
@@ -92,6 +93,16 @@ def temperature(chances: Floats, truth: NDArray[np.bool_]) -> float:
 def aln_task(material: Material, detector: Detector, start: Checkpoint | None, *, batch: int) -> AlnTask:
     """From a checkpoint, or from ImageNet weights. `detector`'s false alarms are what it learns to refuse."""
     torch.manual_seed(0)
-    config = AlnConfig.model_validate_json(start.config_json) if start else AlnConfig()
-    network = restore(start) if start else Aln(config, pretrained=True)
-    return AlnTask(network, config, *material.for_aln(detector), batch=batch)
+    training, validation = material.for_aln(detector)
+    if not start:
+        return AlnTask(Aln(config := AlnConfig(), pretrained=True), config, training, validation, batch=batch)
+    # It is its own teacher in whatever the new crops have no label for, or it would forget that.
+    classifier = load_classifier(start, device="cpu", threads=material.threads)
+    untaught = [crop for crop in training if crop.vehicle and crop.chances is None]
+    for crop, chances in zip(untaught, classifier.score([crop.cut() for crop in untaught]), strict=True):
+        for attribute in crop.labels.keys() & classifier.config.columns.keys():
+            chances[classifier.config.columns[attribute]] = 0
+        crop.chances = chances
+    task = AlnTask(restore(start), classifier.config, training, validation, batch=batch)
+    task.rates = _TUNING_RATES
+    return task

@@ -28,7 +28,7 @@ _SIDES_PX = (256, 256, 352)
 """The larger windows keep the network from leaning on the padding at a window's border."""
 _CALIBRATION_WINDOWS = 4, 12
 """So many groups of so many. int8's ranges are the means of the groups' extremes."""
-TUNING_RATE = 0.15
+_TUNING_RATE = 0.15
 """The share of the learning rate at which a trained network learns more without first losing what it knows."""
 _IMITATION_WEIGHT, _KNOWLEDGE_WEIGHT = 0.7, 1.5
 
@@ -124,7 +124,7 @@ def fvpn_task(material: Material, start: Checkpoint | str, *, teacher: Checkpoin
     """From a checkpoint, gently; or from scratch, given a preset's name or a config as JSON."""
     torch.manual_seed(0)
     if isinstance(start, Checkpoint):
-        config, network, rate = FvpnConfig.model_validate_json(start.config_json), restore_fvpn(start), TUNING_RATE
+        config, network, rate = FvpnConfig.model_validate_json(start.config_json), restore_fvpn(start), _TUNING_RATE
     else:
         config = config_of(start)
         network, rate = Fvpn(config), 1
