@@ -1,6 +1,6 @@
 """The paper's experiments, all at once on one GPU, within a time limit.
 
-    python -m benchmarks.paper DATA OUTPUT [detection|tasks|depth|preset]... [--seconds 162]
+    python -m benchmarks.paper DATA OUTPUT [detection|tasks|depth|preset]... [--seconds 240]
 
 DATA is laid out as docs/training.md describes, with detection/dev.json, detection/voc2007-test.json and
 attributes/dev.csv to score on. Each result is added to OUTPUT/results.jsonl as soon as it is known, and
@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("experiments", nargs="*", default=EXPERIMENTS)
-    parser.add_argument("--seconds", type=float, default=162, help="for everything, start-up included")
+    parser.add_argument("--seconds", type=float, default=240, help="for everything, start-up included")
     parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
     parser.add_argument("--smoke", action="store_true", help="a few steps on a few pictures, to try the code")
     options = parser.parse_args()

@@ -102,7 +102,7 @@ def chart(results: Results) -> Figure:
             found, style = results[f"{run} {seed}"], {"color": color, "label": None if seed else run, "linewidth": 1}
             for axes, term in ((classes, "class"), (boxes, "box")):
                 losses = look_up(found, "losses", term) or []
-                axes.semilogy(np.linspace(0, found.get("steps", 0), len(losses) + 1)[1:], losses, **style)
+                axes.plot(np.linspace(0, found.get("steps", 0), len(losses) + 1)[1:], losses, **style)
                 axes.set(title=f"{term} term of equation 1", xlabel="step")
             precisions = look_up(found, "dev", "regressed", "curve70") or []
             curves.plot(np.linspace(0, 1, len(precisions)), precisions, **style)

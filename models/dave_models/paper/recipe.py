@@ -1,7 +1,7 @@
 """From a user's files to the paper's training run."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.error import URLError
 
@@ -44,7 +44,8 @@ def read_sources(
         else:
             scenes += load_scenes(path, split=split, vehicles=vehicles)
             crops += read_crop_table(table) if (table := path / "attributes" / "train.csv").exists() else []
-    crops += vehicles_in(scenes)
+    # A box's class names a type only for what is not a car, which would teach that cameras see no cars.
+    crops += [replace(crop, labels={}) for crop in vehicles_in(scenes)]
     scenes += [Scene(file, folder.name) for folder in backgrounds for file in files_in(folder, PICTURE_SUFFIXES)]
     if not any(crop.vehicle and crop.box is not None for crop in crops):
         raise DaveError("the FVPN needs vehicles with boxes: add CompCars, or pictures labelled as COCO, YOLO or VOC")
