@@ -83,6 +83,8 @@ class Roster(BaseModel):
 
     lines: dict[str, tuple[str, str]] = {}
     """With the names of `forward` and `backward`."""
+    ends: dict[str, tuple[Point, Point]] = {}
+    """The lines' points, which say which way `forward` was."""
     zones: list[str] = []
     stop_zones: list[str] = []
     legs: list[str] = []
@@ -100,6 +102,7 @@ class Rules(Input):
     def roster(self) -> Roster:
         return Roster(
             lines={line.name: (line.name_of("forward"), line.name_of("backward")) for line in self.lines},
+            ends={line.name: line.points for line in self.lines},
             zones=[zone.name for zone in self.zones],
             stop_zones=[zone.name for zone in self.zones if zone.max_stop_seconds],
             legs=[leg.name for leg in self.legs],

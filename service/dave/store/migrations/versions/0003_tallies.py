@@ -64,15 +64,17 @@ def _marks(connection: sa.Connection) -> Iterator[Sequence[Any]]:
 def _name_lines(connection: sa.Connection) -> None:
     """When lines were drawn was not kept. A run is taken to have had those crossed in it, and those there are now."""
     lines: dict[int, set[str]] = defaultdict(set)
-    for query in (
-        "SELECT DISTINCT epoch, name FROM tallies WHERE measure = 'crossings'",
-        """SELECT epoch, json_extract(line.value, '$.name')
-            FROM runs JOIN cameras USING (generation), json_each(settings, '$.lines') AS line""",
-    ):
-        for epoch, name in connection.execute(sa.text(query)):
-            lines[epoch].add(name)
+    ends: dict[int, dict[str, Any]] = defaultdict(dict)
+    crossed = "SELECT DISTINCT epoch, name FROM tallies WHERE measure = 'crossings'"
+    drawn = "SELECT epoch, value FROM runs JOIN cameras USING (generation), json_each(settings, '$.lines')"
+    for epoch, name in connection.execute(sa.text(crossed)):
+        lines[epoch].add(name)
+    for epoch, text in connection.execute(sa.text(drawn)):
+        line = json.loads(text)
+        ends[epoch][line["name"]] = line["points"]
     for epoch in connection.scalars(sa.text("SELECT DISTINCT epoch FROM spans")).all():
-        roster = json.dumps({"lines": dict.fromkeys(sorted(lines[epoch]), ("forward", "backward"))})
+        names = sorted(lines[epoch].union(ends[epoch]))
+        roster = json.dumps({"lines": dict.fromkeys(names, ("forward", "backward")), "ends": ends[epoch]})
         connection.execute(
             sa.text("UPDATE spans SET roster = :roster WHERE epoch = :epoch"), {"roster": roster, "epoch": epoch}
         )
