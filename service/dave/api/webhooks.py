@@ -23,14 +23,22 @@ _READ_ONLY = WebhookView.model_fields.keys() - Webhook.model_fields.keys()
 Asker = Annotated[Role, Depends(viewer)]
 
 
+def _masked(webhook: Webhook, role: Role) -> dict[str, Any]:
+    """For many receivers the secret is the path, or a username that comes without a password."""
+    (base, query, _), parts = webhook.url.partition("?"), urlsplit(webhook.url)
+    hides_path = role != "admin" and (parts.path.strip("/") or query)
+    return {
+        "url": f"{parts.scheme}://{parts.netloc}/***" if hides_path else f"{base}?***" if query else base,
+        "username": webhook.username if role == "admin" and webhook.password else webhook.username and "***",
+    }
+
+
 def _view(stored: StoredWebhook, head: int, role: Role) -> WebhookView:
-    webhook, progress, parts = stored.webhook, stored.progress, urlsplit(stored.webhook.url)
-    # For many receivers the path is the secret.
-    hidden = role != "admin" and (parts.path.strip("/") or parts.query)
+    webhook, progress = stored.webhook, stored.progress
     return WebhookView(
         **dict(progress),
-        **webhook.model_dump(include={"id", "enabled", "username", "topic", "mqtt_version"}),
-        url=f"{parts.scheme}://{parts.netloc}/***" if hidden else address.masked(webhook.url),
+        **webhook.model_dump(include={"id", "enabled", "topic", "mqtt_version"}),
+        **_masked(webhook, role),
         filter=webhook.filter.model_dump(mode="json", exclude_defaults=True),
         header_names=list(webhook.headers),
         state="disabled" if not webhook.enabled else "failing" if progress.last_error else "ok",
@@ -98,8 +106,8 @@ def change_webhook(
     def change(old: Webhook | None) -> Webhook:
         if not old:
             raise _unknown(webhook_id)
-        # What a client got from GET can be sent back: its null secret and masked URL change nothing.
-        unchanged = {"secret": None, "url": address.masked(old.url), "id": webhook_id}
+        # What a client got from GET can be sent back: its null secret and what is masked change nothing.
+        unchanged = {"secret": None, "id": webhook_id, **_masked(old, "admin")}
         given = {name: value for name, value in fields.items() if (name, value) not in list(unchanged.items())}
         if "id" in given:
             raise HTTPException(422, "id: a webhook cannot be renamed")
@@ -109,9 +117,14 @@ def change_webhook(
         if is_broker(url) != old.is_mqtt:
             kept |= {"secret": None, "headers": {}, "topic": None, "mqtt_version": None}
         try:
-            return Webhook.model_validate(kept | {name: given[name] for name in given.keys() - _READ_ONLY})
+            new = Webhook.model_validate(kept | {name: given[name] for name in given.keys() - _READ_ONLY})
         except ValidationError as error:
             raise HTTPException(422, explain(error.errors(), Webhook.model_fields)) from None
+        credentials = ("password" if old.password else "username", "headers")
+        inherited = [name for name in credentials if kept.get(name) and name not in given]
+        if inherited and (host := urlsplit(old.url).hostname) != urlsplit(new.url).hostname:
+            raise HTTPException(422, f"{' and '.join(inherited)}: given for {host}; for another host send or clear it")
+        return new
 
     return _save(service, webhook_id, change)
 

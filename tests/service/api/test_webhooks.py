@@ -95,3 +95,23 @@ def test_a_name_is_taken_once(hooks):
     assert {hooks.http.request(way, "/v1/webhooks/b", json={}).status_code for way in ("GET", "PATCH", "DELETE")} == {
         404
     }
+
+
+def test_a_token_as_username_or_as_query_is_never_shown_and_outlasts_a_round_trip(hooks):
+    with closing(Receiver()) as receiver:
+        url = receiver.url.replace("//", "//hunter2@") + "?hunter2"
+        view = add(hooks, id="a", url=url, after=0, enabled=False, filter={"kind": "camera.online"})
+        viewer = {"Authorization": f"Bearer {(hooks.data_dir / 'viewer.token').read_text()}"}
+        assert "hunter2" not in str(view) + hooks.http.get("/v1/webhooks/a", headers=viewer).raise_for_status().text
+        hooks.http.patch("/v1/webhooks/a", json=view | {"enabled": True}).raise_for_status()
+        request = wait_for(lambda: receiver.requests, "a request")[0]
+    assert (request.path, request.headers["Authorization"]) == ("/hook?hunter2", "Basic aHVudGVyMjo=")
+
+
+def test_credentials_do_not_follow_a_url_to_another_host_unasked(hooks):
+    add(hooks, id="a", url=URL.replace("//", "//me:hunter2@"), headers={"X-Key": "hunter2"}, enabled=False)
+    moved = {"url": URL.replace("127.0.0.1", "localhost")}
+    reply = hooks.http.patch("/v1/webhooks/a", json=moved)
+    assert (reply.status_code, "password and headers: given for 127.0.0.1" in reply.text) == (422, True)
+    view = hooks.http.patch("/v1/webhooks/a", json=moved | {"password": "new", "headers": {}}).raise_for_status().json()
+    assert (view["url"], view["username"], view["header_names"]) == (moved["url"], "me", [])
