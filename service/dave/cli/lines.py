@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dave.cli.terminal import notice
 from dave_models.errors import DaveError
 
 if TYPE_CHECKING:
@@ -44,11 +45,14 @@ def read_rules(path: Path | None, lines: list[str] | None) -> "Rules | None":
     from pydantic import ValidationError
 
     from dave.schema.base import explain, read_yaml
-    from dave.schema.camera import Camera, CameraView
+    from dave.schema.camera import Camera, CameraView, Scope
     from dave.schema.rules import Rules
 
     others = (Camera.model_fields | CameraView.model_fields).keys() - Rules.model_fields.keys()
-    fields = {name: value for name, value in (read_yaml(path) if path else {}).items() if name not in others}
+    content = read_yaml(path) if path else {}
+    fields = {name: value for name, value in content.items() if name not in others}
+    if unused := [name for name in Scope.model_fields if name in others and content.get(name)]:
+        notice(f"warning: {path}: --rules does not apply {' or '.join(unused)}")
     if path and not fields:
         raise DaveError(f"{path} has none of {', '.join(Rules.model_fields)}")
     try:

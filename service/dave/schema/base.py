@@ -58,9 +58,22 @@ def explain(errors: Iterable[Mapping[str, Any]], known: Iterable[str] = ()) -> s
     return "; ".join(faults)
 
 
+class _Loader(yaml.SafeLoader):
+    """PyYAML would keep the last of two `lines:`, and lose the first without a word."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+            seen.add(key.value)
+        return node
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        content = yaml.safe_load(path.read_bytes()) or {}
+        content = yaml.load(path.read_bytes(), _Loader) or {}
     except OSError as error:
         raise DaveError(f"cannot read {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:  # Its own text quotes the line, secrets and all.
