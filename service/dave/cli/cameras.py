@@ -4,13 +4,13 @@ import json
 import os
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import typer
 
 from dave.cli.lines import LineOption, RulesOption, read_rules
 from dave.cli.options import ConfigOption, DataDirOption
 from dave.cli.remote import Remote, ServerOption
+from dave.client.remote import camera_path
 from dave_models.errors import DaveError
 
 app = typer.Typer(help="List, add, change and remove the cameras of a running service.")
@@ -31,10 +31,6 @@ def cameras(
     else:  # These options may stand before the subcommand as well as after it.
         given = {"server": server, "data_dir": data_dir, "config": config}
         context.default_map = {context.invoked_subcommand: {name: value for name, value in given.items() if value}}
-
-
-def _path(camera_id: str) -> str:
-    return f"/v1/cameras/{quote(camera_id, safe='')}"
 
 
 def _fields(
@@ -89,7 +85,7 @@ def show(
     camera_id: Id, server: ServerOption = None, data_dir: DataDirOption = None, config: ConfigOption = None
 ) -> None:
     """One camera, as JSON."""
-    print(json.dumps(Remote(server, data_dir, config).request("GET", _path(camera_id)), indent=2))
+    print(json.dumps(Remote(server, data_dir, config).request("GET", camera_path(camera_id)), indent=2))
 
 
 @app.command()
@@ -126,7 +122,7 @@ def update(
 ) -> None:
     """Change what is given. Labels, lines and each kind of rule replace the old ones."""
     Remote(server, data_dir, config).request(
-        "PATCH", _path(camera_id), json=_fields(url, name, username, labels, lines, rules_file)
+        "PATCH", camera_path(camera_id), json=_fields(url, name, username, labels, lines, rules_file)
     )
     print(f"Updated {camera_id}.")
 
@@ -141,7 +137,7 @@ def switch(
     config: ConfigOption = None,
 ) -> None:
     enabled = context.info_name == "enable"
-    Remote(server, data_dir, config).request("PATCH", _path(camera_id), json={"enabled": enabled})
+    Remote(server, data_dir, config).request("PATCH", camera_path(camera_id), json={"enabled": enabled})
     print(f"{'Enabled' if enabled else 'Disabled'} {camera_id}.")
 
 
@@ -150,5 +146,5 @@ def remove(
     camera_id: Id, server: ServerOption = None, data_dir: DataDirOption = None, config: ConfigOption = None
 ) -> None:
     """Delete a camera. Its vehicles and events stay."""
-    Remote(server, data_dir, config).request("DELETE", _path(camera_id))
+    Remote(server, data_dir, config).request("DELETE", camera_path(camera_id))
     print(f"Removed {camera_id}.")

@@ -37,8 +37,6 @@ _Values = Annotated[list[str] | None, typer.Option(help="Only these. Repeatable,
 _Names = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this one. Repeatable.")]
 _Moment = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601; in --tz unless it names a zone.")]
 
-_RECOUNT_SECONDS = 600
-
 
 @app.command()
 def report(
@@ -104,11 +102,7 @@ def write_report(counts: "Counts", form: "Format", output: Path | None, *, summa
 
 
 def _ask(remote: Remote, wanted: dict[str, Any], rules: "Rules | None") -> "Counts":
-    body = rules.model_dump(mode="json", exclude_unset=True) if rules else None
-    counts: Counts = remote.request(
-        "POST" if rules else "GET", "/v1/counts", params=wanted, json=body, timeout=_RECOUNT_SECONDS
-    )
-    return counts
+    return remote.counts(wanted, rules.model_dump(mode="json", exclude_unset=True) if rules else None)
 
 
 def _read(data_dir: Path | None, config: Path | None, wanted: dict[str, Any], rules: "Rules | None") -> "Counts":

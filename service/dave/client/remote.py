@@ -6,17 +6,24 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from dave_models.errors import DaveError
 
 if TYPE_CHECKING:
     import httpx
 
+    from dave.schema.counts import Counts
+
 PAGE = 1000
 _RETRY_SECONDS = 1
+_RECOUNT_SECONDS = 600
 
 log = logging.getLogger(__name__)
+
+
+def camera_path(camera_id: str) -> str:
+    return f"/v1/cameras/{quote(camera_id, safe='')}"
 
 
 class ApiError(DaveError):
@@ -91,6 +98,12 @@ class Remote:
             if page["next"] is None:
                 return
             query["after"] = page["next"]
+
+    def counts(self, wanted: Mapping[str, Any], rules: Mapping[str, Any] | None = None) -> "Counts":
+        """With `rules`, a recount."""
+        method = "GET" if rules is None else "POST"
+        report: Counts = self.request(method, "/v1/counts", params=wanted, json=rules, timeout=_RECOUNT_SECONDS)
+        return report
 
     def follow(self, wanted: Mapping[str, Any], on_lost: Callable[[str], None] = log.warning) -> Iterator[Any]:
         """Events without end, none missed or repeated. Without `after` or `since`, from the moment of this call."""

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from pydantic_core import to_jsonable_python
 
-from dave.client.remote import Remote
+from dave.client.remote import Remote, camera_path
 from dave.schema.camera import CameraView
 from dave.schema.counts import Counts
 from dave.schema.event import Event, Kind, VehicleDetail
@@ -37,11 +37,7 @@ class Filters(TypedDict, total=False):
 
 
 def _query(filters: Mapping[str, object]) -> dict[str, Any]:
-    return {name: to_jsonable_python(value) for name, value in filters.items() if value is not None}
-
-
-def _camera(camera_id: str) -> str:
-    return f"/v1/cameras/{quote(camera_id, safe='')}"
+    return {name: to_jsonable_python(value, fallback=str) for name, value in filters.items() if value is not None}
 
 
 class Client:
@@ -70,21 +66,21 @@ class Client:
         return [CameraView.model_validate(each) for each in self._remote.request("GET", "/v1/cameras")["items"]]
 
     def camera(self, camera_id: str) -> CameraView:
-        return CameraView.model_validate(self._remote.request("GET", _camera(camera_id)))
+        return CameraView.model_validate(self._remote.request("GET", camera_path(camera_id)))
 
     def register_camera(self, camera_id: str, url: str | os.PathLike[str], **fields: object) -> CameraView:
         """Add a camera, or replace all its settings, so that a program may do it at every start."""
         body = to_jsonable_python({**fields, "url": os.fspath(url)})
-        return CameraView.model_validate(self._remote.request("PUT", _camera(camera_id), json=body))
+        return CameraView.model_validate(self._remote.request("PUT", camera_path(camera_id), json=body))
 
     def update_camera(self, camera_id: str, **fields: object) -> CameraView:
         """Change just these fields."""
         body = to_jsonable_python(fields)
-        return CameraView.model_validate(self._remote.request("PATCH", _camera(camera_id), json=body))
+        return CameraView.model_validate(self._remote.request("PATCH", camera_path(camera_id), json=body))
 
     def remove_camera(self, camera_id: str) -> None:
         """Its vehicles and events stay."""
-        self._remote.request("DELETE", _camera(camera_id))
+        self._remote.request("DELETE", camera_path(camera_id))
 
     def vehicle(self, vehicle_id: str) -> VehicleDetail:
         return VehicleDetail.model_validate(self._remote.request("GET", f"/v1/vehicles/{quote(vehicle_id, safe='')}"))
@@ -93,10 +89,9 @@ class Client:
         """A JPEG."""
         return self._remote.send("GET", f"/v1/vehicles/{quote(vehicle_id, safe='')}/crops/{number}").content
 
-    def counts(self, **query: object) -> Counts:
-        """A report, with the parameters of GET /v1/counts."""
-        report: Counts = self._remote.request("GET", "/v1/counts", params=_query(query))
-        return report
+    def counts(self, rules: Mapping[str, object] | None = None, **query: object) -> Counts:
+        """A report, with the parameters of GET /v1/counts. With `rules`, such as {"lines": […]}, it is a recount."""
+        return self._remote.counts(_query(query), to_jsonable_python(rules))
 
     def events(self, **filters: Unpack[Filters]) -> Iterator[Event]:
         """The stored events, oldest first."""

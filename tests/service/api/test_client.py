@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 import pytest
 from tests.rig.service import dave as command
@@ -33,6 +34,12 @@ def test_it_has_every_filter_and_its_counts_agree_with_its_events(service, clien
     assert client.counts(**wanted, interval="all")["total"]["count"] == len(crossings) > 0
     flags = [f"--{name}={value}" for name, value in wanted.items()]
     assert len(command("events", *flags, "--data-dir", service.data_dir).stdout.splitlines()) == len(crossings)
+
+
+def test_it_recounts_and_takes_a_time_zone_as_python_has_it(client):
+    line = dave.Line(name="low", points=((0, 0.7), (1, 0.7)))
+    counts = client.counts({"lines": [line]}, camera="road", by=["line"], tz=ZoneInfo("Asia/Tokyo"))
+    assert (counts["tz"], counts["items"][0]["line"], counts["total"]["count"] > 2) == ("Asia/Tokyo", "low", True)
 
 
 def test_cameras_are_registered_changed_and_removed(client):
