@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import Field
 
-from dave.api.cameras import find_camera
+from dave.api.cameras import get_camera
 from dave.api.service import Served, Service
 from dave.reports.counts import count
 from dave.reports.formats import as_text
 from dave.schema.base import utc
+from dave.schema.camera import CameraView
 from dave.schema.counts import CountError, CountQuery, Counts, Occupancy, Visit
 from dave.schema.event import Page
 from dave.schema.rules import Rules
-from dave.store.cameras import StoredCamera
 
 router = APIRouter(prefix="/v1", tags=["counts"])
 
@@ -46,11 +46,12 @@ def recount(service: Served, wanted: Annotated[_Wanted, Query()], rules: Rules) 
 
 
 @router.get("/cameras/{camera_id}/zones")
-def get_occupancy(service: Served, stored: Annotated[StoredCamera, Depends(find_camera)]) -> Page[Occupancy]:
+def get_occupancy(service: Served, camera: Annotated[CameraView, Depends(get_camera)]) -> Page[Occupancy]:
     """The vehicles that are in each zone now."""
-    in_view, zones = service.history.in_view(stored.camera.id), []
-    for name in stored.camera.roster.zones:
+    watching = camera.state == "online"
+    in_view, zones = service.history.in_view(camera.id) if watching else [], []
+    for name in camera.roster.zones:
         visits = sorted((each.zones[name], each.id) for each in in_view if name in each.zones)
         vehicles = [Visit(id=vehicle, since=utc(since)) for since, vehicle in visits]
-        zones.append(Occupancy(zone=name, occupancy=len(vehicles), vehicles=vehicles))
+        zones.append(Occupancy(zone=name, occupancy=len(vehicles) if watching else None, vehicles=vehicles))
     return Page[Occupancy](items=zones, next=None)

@@ -9,7 +9,7 @@ from dave.reports.coverage import Coverage
 from dave.reports.figures import Timeline
 from dave.reports.series import Station, series_of
 from dave.reports.sheet import Kinds, Place, Sheet, check_size
-from dave.schema.counts import PLACES, CountError, CountQuery, Counts, Measure
+from dave.schema.counts import LOOKS, PLACES, CountError, CountQuery, Counts, Measure
 from dave.schema.filters import RuleFilter
 from dave.schema.intervals import Interval
 from dave.schema.rules import Roster, Rules
@@ -76,9 +76,10 @@ class _Request:
     def _meant(self, given: Rules | None) -> Measure:
         """The likeliest measure that there are rules for. Those sent along say most about it."""
         measures = self._query.measures
-        sent = [each for each in measures if given and each != "vehicles" and series_of(each, given.roster)]
-        ruled = [each for each in measures if any(station.series(each) for station in self._stations.values())]
-        return (sent or ruled or measures)[0]
+        sent = [each for each in measures if given and PLACES[each] and series_of(each, given.roster)]
+        if not sent and self._query.by and "vehicles" in measures:  # Added up over lines, one could count twice.
+            return "vehicles"
+        return (sent or [each for each in measures if self._has_rules(each)] or measures)[0]
 
     def _rules_to_recount(self, given: Rules | None) -> dict[str, Rules]:
         changes = {name: getattr(given, name) for name in given.model_fields_set} if given else {}
@@ -94,7 +95,8 @@ class _Request:
         return Station(camera, Coverage(spans), Roster.model_validate_json(self._archive.last_roster(camera)))
 
     def answer(self) -> Counts:
-        items, summary, total = self._sheet(self._timeline).rows() if self._timeline else ([], [], None)
+        sheet = self._sheet(self._timeline) if self._timeline else None
+        items, summary, total = sheet.rows() if sheet else ([], [], None)
         return Counts(
             of=self._measure,
             by=self._by,
@@ -104,21 +106,20 @@ class _Request:
             next=None,
             summary=summary,
             total=total,
-            notes=list(self._notes()),
+            notes=list(self._notes(sheet.doubtful if sheet else 0)),
         )
 
     def _sheet(self, timeline: Timeline) -> Sheet:
         tallies = self._tallies(*timeline.edges[[0, -1]].tolist())
         places = self._places(tallies)
-        kinds = Kinds(self._query, self._by, tallies.looks)
-        sheet = Sheet(self._measure, self._by, timeline, kinds.blank)
+        sheet = Sheet(measure := self._measure, self._by, timeline, Kinds(self._query, self._by, tallies.looks))
         check_size(len(places) * len(timeline))
         for place, own in places.items():
-            elapsed = [self._stations[each.camera].elapsed(self._measure, each, sheet.times) for each in own]
-            parts = (
-                self._stations[series.camera].coverage.current(*part) for series in own for part in tallies.read(series)
-            )
-            sheet.add(place, (group for marks in parts for group in kinds.split(marks)), np.mean(elapsed, axis=0))
+            sources = [(self._stations[series.camera], series) for series in own]
+            elapsed = [station.elapsed(measure, series, sheet.times) for station, series in sources]
+            parts = (part for station, series in sources for part in station.marks(measure, series, tallies))
+            present = (part for station, series in sources for part in station.already_present(series, tallies))
+            sheet.add(place, parts, present if measure == "visits" else (), np.mean(elapsed, axis=0))
         return sheet
 
     def _tallies(self, since: float, until: float) -> Tallies:
@@ -140,10 +141,8 @@ class _Request:
     def _places(self, tallies: Tallies) -> dict[Place, list[Series]]:
         """The series that the filters accept, gathered as `by` says."""
         listed = [series for station in self._stations.values() for series in station.series(self._measure)]
-        fields = {
-            series: self._stations[series.camera].fields(self._measure, series)
-            for series in (*listed, *sorted(tallies.series))
-        }
+        found = sorted(each._replace(way="") if self._measure == "visits" else each for each in tallies.series)
+        fields = {series: self._stations[series.camera].fields(self._measure, series) for series in (*listed, *found)}
         for name in RuleFilter.model_fields:
             if wanted := getattr(self._query, name):
                 names = {
@@ -159,13 +158,21 @@ class _Request:
             places[tuple((name, value) for name, value in own.items() if name in self._by)].append(series)
         return places
 
-    def _notes(self) -> Iterator[str]:
-        if not self._timeline:
-            yield "Nothing was analysed."
-        elif not self._stations:
+    def _has_rules(self, measure: Measure) -> bool:
+        return any(station.series(measure) for station in self._stations.values())
+
+    def _notes(self, doubtful: int) -> Iterator[str]:
+        if not self._stations and (self._timeline or self._query.label):
             yield "No camera matches."
-        elif not any(station.series(self._measure) for station in self._stations.values()):
+        elif not self._timeline:
+            yield "Nothing was analysed."
+        elif not self._has_rules(self._measure):
             yield f"No camera here has {_RULES_FOR[self._measure]}."
+        elif self._measure == "vehicles" and not self._query.of and self._has_rules("crossings"):
+            yield "These are the vehicles anywhere in the picture. For those that crossed a line, add line to `by`."
+        if doubtful:
+            filtered = " or ".join(name for name in LOOKS if getattr(self._query, name))
+            yield f"{doubtful:,} more of unknown {filtered} might match, and are left out."
         for camera, station in self._stations.items():
             if self._sites[camera].origin.simulated:
                 yield f"Camera {camera} is simulated."

@@ -34,6 +34,14 @@ class Coverage:
         counts = np.array([*map(in_force, self.rosters), False])[self._roster[1:-1]]
         return np.asarray(np.interp(times, self._cuts, np.append(0, np.cumsum(np.diff(self._cuts) * counts))))
 
+    def under(self, marks: Marks, accepted: Callable[[Roster], bool]) -> Marks:
+        """The marks made under those rosters. One that is in no span, as before a crash, goes by the span before."""
+        if all(verdicts := [*map(accepted, self.rosters)]):
+            return marks
+        spanned = np.flatnonzero(self._roster >= 0)
+        at = (np.searchsorted(self._cuts[spanned - 1], marks.ms / 1000, "right") - 1).clip(0)
+        return marks[np.array(verdicts)[self._roster[spanned]][at]] if len(spanned) else marks
+
     def current(self, epoch: int, marks: Marks) -> Marks:
         """Those of a run's marks that no newer run has replaced."""
         if not self.overlap_seconds:

@@ -140,7 +140,8 @@ def occupancy(visits: Marks, edges: Seconds, analysed: Seconds) -> Columns:
     most, entries = present(edges[:-1]), starts[(starts >= 0) & (starts < edges[-1])]
     np.maximum.at(most, np.searchsorted(edges, entries, "right") - 1, np.maximum(present(entries), 1))
     mean = _ratio(np.diff(seconds_since(starts) - seconds_since(ends)).clip(0), analysed)
-    return {"mean_occupancy": _column(mean, 2), "max_occupancy": most.tolist()}
+    known = np.where((analysed > 0) | (most > 0), most, np.array(None)).tolist()
+    return {"mean_occupancy": _column(mean, 2), "max_occupancy": known}
 
 
 def coverage(analysed: Seconds, edges: Seconds) -> Columns:

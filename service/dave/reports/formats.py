@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -11,8 +12,8 @@ from dave.schema.counts import Counts
 from dave.schema.rules import UNASSIGNED
 
 Format = Literal["table", "csv", "json"]
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-"""A spreadsheet runs a cell that starts with one of these."""
+_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@]|[\t\r])')
+"""Where a cell would start that a spreadsheet runs. In much of Europe it splits a CSV at semicolons."""
 
 _HEADINGS = {
     "from_leg": "from",
@@ -49,11 +50,15 @@ def as_text(counts: Counts, form: Format, *, summary: bool = False) -> str:
     return "\n\n".join(filter(None, [*blocks, "\n".join(counts["notes"])])) + "\n"
 
 
+def no_formula(text: str, guard: str = "'") -> str:
+    return _FORMULA.sub(guard, text)
+
+
 def _csv(rows: list[dict[str, Any]], by: list[str]) -> str:
     writer = csv.writer(text := io.StringIO())
     writer.writerow(rows[0] if rows else ["start", "end", *by, "count", "coverage"])
     names = {row[field] for field in by for row in rows}
-    if formulas := {name: f"'{name}" for name in names if name.lstrip(" ").startswith(FORMULA_STARTS)}:
+    if formulas := {name: no_formula(name) for name in names if _FORMULA.search(name)}:
         rows = [row | {field: formulas.get(row[field], row[field]) for field in by} for row in rows]
     writer.writerows(map(dict.values, rows))
     return text.getvalue()

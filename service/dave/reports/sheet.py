@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise, repeat
+from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,14 +36,21 @@ class Kinds:
         self._all_alike = not any(name in by or getattr(query, name) for name in LOOKS)
         kinds: dict[Look, int] = {}
         self._numbers = np.zeros(len(looks) + 1, np.min_scalar_type(len(looks)))  # 0 is for what the filters refuse.
+        self._doubtful = np.zeros(len(looks) + 1, bool)
         for look, number in looks.items():
             values = dict(zip(LOOKS, look, strict=True))
-            if all(value in (getattr(query, name) or [value]) for name, value in values.items()):
+            refused = {value for name, value in values.items() if value not in (getattr(query, name) or [value])}
+            self._doubtful[number] = refused == {UNKNOWN}
+            if not refused:
                 kind = tuple(value for name, value in values.items() if name in by)
                 self._numbers[number] = kinds.setdefault(kind, len(kinds) + 1)
         self._kinds = list(kinds)
         self.blank = tuple((getattr(query, name) or [UNKNOWN])[0] for name in LOOKS if name in by)
         """For a report without any vehicle, whose rows must still show what was analysed."""
+
+    def doubtful(self, marks: Marks, timeline: Timeline) -> int:
+        """How many the filters refuse only because an attribute is unknown."""
+        return int(self._doubtful.take(timeline.within(marks).look).sum()) if self._doubtful.any() else 0
 
     def split(self, marks: Marks) -> list[tuple[Look, Marks]]:
         if self._all_alike:
@@ -71,20 +78,25 @@ class _Figures(NamedTuple):
 
 
 class Sheet:
-    def __init__(self, measure: Measure, by: list[str], timeline: Timeline, blank: Look) -> None:
+    def __init__(self, measure: Measure, by: list[str], timeline: Timeline, sorter: Kinds) -> None:
         self._measure, self._by, self._timeline, self._quarters = measure, by, timeline, Quarters(timeline)
         self.times = np.concatenate([timeline.edges, self._quarters.edges])
         """For which `add` needs the seconds analysed so far."""
         self._places: dict[Place, tuple[dict[Look, _Figures], Seconds]] = {}
         self._kinds: set[Look] = set()
-        self._all, self._blank = self._pile(), blank
+        self._all, self._sorter = self._pile(), sorter
+        self.doubtful = 0
+        """Marks that the filters might have taken, had their attributes been known."""
 
     def _pile(self) -> _Pile:
         return _Pile(self._quarters.count(Marks.joined([])))
 
-    def add(self, place: Place, parts: Iterable[tuple[Look, Marks]], elapsed: Seconds) -> None:
+    def add(self, place: Place, parts: Iterable[Marks], already_present: Iterable[Marks], elapsed: Seconds) -> None:
+        """`already_present` are visits that add only to the occupancy."""
         piles: dict[Look, _Pile] = defaultdict(self._pile)
-        for kind, marks in parts:
+        for kind, marks in chain.from_iterable(map(self._sorter.split, already_present)):
+            piles[kind].visits.append(marks)
+        for kind, marks in chain.from_iterable(map(self._sorted, parts)):
             if self._measure == "visits":  # One that began earlier is not counted, but it still occupies its zone.
                 piles[kind].visits.append(marks)
             if len((begun := self._timeline.within(marks)).ms):
@@ -99,6 +111,10 @@ class Sheet:
             self._all.quarters += pile.quarters
             self._all.histogram.merge(pile.histogram)
             self._all.visits += pile.visits
+
+    def _sorted(self, marks: Marks) -> list[tuple[Look, Marks]]:
+        self.doubtful += self._sorter.doubtful(marks, self._timeline)
+        return self._sorter.split(marks)
 
     def _figures(self, pile: _Pile, elapsed: Seconds) -> _Figures:
         edges = self._timeline.edges
@@ -125,7 +141,7 @@ class Sheet:
         items: list[Row] = []
         summary, whole = [], {"start": labels[0], "end": labels[-1]}
         for place, (groups, elapsed) in self._places.items():
-            for kind in sorted(self._kinds) or [self._blank]:
+            for kind in sorted(self._kinds) or [self._sorter.blank]:
                 figures = groups.get(kind) or self._figures(self._pile(), elapsed)
                 fields = dict(place) | dict(zip(look_fields, kind, strict=True))
                 fields = {name: fields[name] for name in self._by}

@@ -7,6 +7,9 @@ from dave.schema.counts import Measure
 from dave.schema.entries import Happening
 from dave.schema.rules import UNASSIGNED
 
+ALREADY_PRESENT = "already present"
+"""The `way` of a visit that was going on when its run began. It occupies the zone, but is no entry."""
+
 
 class Mark(NamedTuple):
     measure: Measure
@@ -23,6 +26,11 @@ def marks(happenings: Iterable[Happening], *, first_seen: float, last_seen: floa
     """The vehicle may still be in view. Then its visits last until `last_seen`, and it has no movement yet."""
     visiting: dict[str, float] = {}
     speed_kmh = None
+
+    def visit(zone: str, since: float, seconds: float | None) -> Mark:
+        entered = arrived or since > first_seen + 0.0015
+        return Mark("visits", zone, "" if entered else ALREADY_PRESENT, since, seconds)
+
     for each in happenings:
         time = round(each.time, 3)  # As events state it.
         if each.kind == "line.crossed" and each.line and each.direction:
@@ -30,7 +38,7 @@ def marks(happenings: Iterable[Happening], *, first_seen: float, last_seen: floa
         elif each.kind == "zone.entered" and each.zone:
             visiting[each.zone] = time
         elif each.kind == "zone.exited" and each.zone in visiting:
-            yield Mark("visits", each.zone, "", visiting.pop(each.zone), each.dwell_seconds)
+            yield visit(each.zone, visiting.pop(each.zone), each.dwell_seconds)
         elif each.kind == "vehicle.stopped" and each.zone:
             yield Mark("stops", each.zone, "", time, None)
         elif each.kind == "vehicle.exited":
@@ -39,6 +47,6 @@ def marks(happenings: Iterable[Happening], *, first_seen: float, last_seen: floa
             time = turn.time.timestamp() if turn else first_seen
             yield Mark("movements", legs[0] or UNASSIGNED, legs[1] or UNASSIGNED, time, speed_kmh)
     for zone, since in visiting.items():
-        yield Mark("visits", zone, "", since, max(last_seen - since, 0))
+        yield visit(zone, since, max(last_seen - since, 0))
     if arrived:
         yield Mark("vehicles", "", "", first_seen, speed_kmh)

@@ -1,7 +1,7 @@
 """Reports: what is asked, and what comes back."""
 
 from datetime import datetime, tzinfo
-from typing import Annotated, Any, Literal, Self, cast, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -96,8 +96,7 @@ class CountQuery(RuleFilter, TrafficFilter):
     @property
     def measures(self) -> list[Measure]:
         """Those that could be meant, likeliest first."""
-        meant = [self.of] if self.of else ["vehicles"] if self.by and not self._places else list(PLACES)
-        return [each for each in cast("list[Measure]", meant) if self._places <= set(PLACES[each])]
+        return [each for each, places in PLACES.items() if self.of in (None, each) and self._places <= set(places)]
 
     @property
     def clock(self) -> tzinfo:
@@ -140,5 +139,5 @@ class Visit(BaseModel):
 
 class Occupancy(BaseModel):
     zone: str
-    occupancy: int
+    occupancy: int | None = Field(description="Null unless the camera is online.")
     vehicles: list[Visit]

@@ -85,6 +85,13 @@ def test_a_zone_drawn_on_a_running_camera_gives_events_and_its_occupancy(service
     service.http.patch("/v1/cameras/demo-0", json={"zones": []}).raise_for_status()
 
 
+def test_a_camera_that_is_not_watching_has_no_occupancy(service):
+    path = "/v1/cameras/unplugged"
+    service.http.put(path, json={"url": "rtsp://127.0.0.1/a", "enabled": False, **RULES}).raise_for_status()
+    assert service.get(f"{path}/zones")["items"] == [{"zone": "bay", "occupancy": None, "vehicles": []}]
+    service.http.delete(path)
+
+
 def test_dave_report_reads_the_folder_or_asks_the_service(service, tmp_path):
     (rules := tmp_path / "camera.yaml").write_text(yaml.safe_dump(service.get("/v1/cameras/road")))
     wanted = ["report", "--camera", "road", "--rules", rules, "--line", "low=0,0.7,1,0.7", "--tz", "europe/berlin"]

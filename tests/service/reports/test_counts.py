@@ -3,7 +3,7 @@ import io
 from typing import get_args
 
 import pytest
-from tests.rig.traffic import BAY, LINE, RULES, Road, down, drive, scores
+from tests.rig.traffic import BAY, LEGS, LINE, RULES, Road, down, drive, scores
 
 from dave.reports.formats import as_text
 from dave.reports.recount import Recount, recount
@@ -178,3 +178,57 @@ def test_a_name_stays_text_in_a_spreadsheet(road, name):
 def test_a_bad_question_is_refused_with_its_reason(road, query, reason):
     with pytest.raises(CountError, match=reason):
         road.report(**query)
+
+
+@pytest.mark.parametrize("names", [("out", "in"), (None, None)])
+def test_a_line_drawn_again_from_its_other_end_keeps_each_direction_in_one_row(tmp_path, names):
+    road = Road(tmp_path, lines=[LINE | {"forward_name": "in", "backward_name": "out"}])
+    road.watch(0, 20, down(1), down(11), finish=False)
+    turned = {"points": ((0.8, 0.55), (0.2, 0.5)), "forward_name": names[0], "backward_name": names[1]}
+    road.change(lines=[LINE | turned])
+    road.watch(20, 30, down(21))
+    expected = [(names[0] or "forward", 0, 1), (names[1] or "backward", 3, 1)]
+    assert road.summary("direction", "count", "coverage") == expected
+    assert road.summary("direction", "count", "coverage", recount=True) == expected
+    assert road.summary("count", until="2026-05-01T00:00:19") == [(0,), (2,)]
+
+
+def test_vehicles_from_before_there_were_legs_are_no_unassigned_movements(tmp_path):
+    road = Road(tmp_path).watch(0, 20, down(1), down(11), finish=False)
+    road.change(legs=LEGS)
+    road.watch(20, 40, down(21), drive((31, 0.3, 0.5), (34, 0.7, 0.5)))
+    moves = road.summary("from_leg", "to_leg", "count", of="movements")
+    assert [row for row in moves if row[-1]] == [("north", "south", 1), ("unassigned", "unassigned", 1)]
+    assert road.report(of="movements", until="2026-05-01T00:00:19")["total"]["count"] == 0
+
+
+@pytest.mark.parametrize("recount", [False, True])
+def test_a_parked_vehicle_is_one_visit_however_often_the_camera_reconnects(tmp_path, recount):
+    parks, road = drive((1, 0.5, 0.2), (3, 0.5, 0.6), (999, 0.5, 0.6)), Road(tmp_path, zones=[BAY])
+    road.watch(0, 10, parks).watch(60, 70, parks).watch(180, 191, parks, finish=False)
+    counts = road.report(interval="1m", recount=recount)
+    assert (column(counts, "count"), column(counts, "max_occupancy")) == ([1, 0, 0, 0], [1, 1, None, 1])
+    assert (counts["items"][1]["mean_occupancy"], counts["items"][1]["coverage"]) == (1, pytest.approx(1 / 6, 0.01))
+
+
+def test_a_filter_says_how_many_it_left_out_for_being_unknown(tmp_path):
+    def score(crop):
+        unsure = {"type": {"sedan": 0.3, "truck": 0.4, "bus": 0.3}}
+        return scores().model_copy(update={"attributes": scores().attributes | (unsure if crop.box[0] < 0.3 else {})})
+
+    road = Road(tmp_path, lines=[LINE]).watch(0, 20, down(1), down(11, x=0.25), score=score)
+    assert road.report(category=["truck"])["notes"] == ["1 more of unknown category might match, and are left out."]
+    for query in ({"color": ["blue"]}, {"until": "2026-05-01T00:00:10"}, {"category": ["truck,unknown"]}):
+        assert road.report(**{"category": ["truck"], **query})["notes"] == []
+
+
+def test_a_split_by_category_counts_at_a_line_that_is_sent_and_else_says_that_it_does_not(road):
+    counts = road.report(Rules(lines=[LINE | {"points": ((0.2, 0.5), (0.3, 0.5))}]), by=["category"])
+    assert (counts["of"], counts["total"]["count"], counts["notes"]) == ("crossings", 2, [])
+    assert "anywhere in the picture" in road.report(by=["category"])["notes"][0]
+    assert road.report(label=["site=z"])["notes"] == ["No camera matches."]
+
+
+def test_a_name_stays_text_where_spreadsheets_split_at_semicolons(road):
+    text = as_text(road.report(Rules(lines=[LINE | {"name": "a;=1+1; b"}])), "csv")
+    assert text.splitlines()[1].split(";")[1] == "'=1+1"

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from prometheus_client import CollectorRegistry
 from tests.rig.service import dave
+from tests.rig.traffic import LEGS
 
 from dave.bus.queue import Delivery
 from dave.reports.counts import count
@@ -16,6 +17,7 @@ from dave.schema.counts import count_query
 from dave.schema.entries import Observation
 from dave.schema.event import Event
 from dave.schema.filters import EventQuery
+from dave.schema.rules import Rules
 from dave.store.cameras import Cameras
 from dave.store.database import Database
 from dave.store.history import History
@@ -64,3 +66,11 @@ def test_what_was_counted_before_there_were_reports_is_in_them_with_its_final_at
     assert report["total"]["coverage"] == pytest.approx(20 / 900, abs=1e-4)
     assert count(database, count_query(by=["direction,color"], recount=True))["items"] == report["items"]
     assert count(database, count_query(of="vehicles"))["total"]["count"] == 3
+
+    def redrawn(old):
+        turned = [line.model_copy(update={"points": line.points[::-1]}) for line in old.lines]
+        return old.model_copy(update={"lines": turned, "legs": Rules(legs=LEGS).legs})
+
+    Cameras(database).save(Cameras(database).all()[0].camera.id, redrawn)
+    assert [row["count"] for row in count(database, count_query())["summary"]] == [1, 2]
+    assert count(database, count_query(of="movements"))["total"]["count"] == 0
