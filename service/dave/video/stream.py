@@ -39,6 +39,7 @@ class StreamSource:
         self._packets: queue.Queue[tuple[Packet | None, float] | SourceError] = queue.Queue(_MAX_PACKETS)
         self._closed, self._interrupted = threading.Event(), False
         self._timestamped = not container.format.name.endswith(_UNTIMED_FORMATS)
+        self._newest: tuple[Packet, float] | None = None
         self._reader = threading.Thread(target=self._read, args=(container,), daemon=True)
         self._reader.start()
 
@@ -63,7 +64,8 @@ class StreamSource:
                 if self._closed.is_set():
                     return
                 if packet.size:
-                    self._packets.put((packet, arrived := time.monotonic()))
+                    self._newest = packet, (arrived := time.monotonic())
+                    self._packets.put(self._newest)
         if not (silent := time.monotonic() - arrived >= SILENCE_SECONDS):
             self._packets.put((None, arrived))  # The decoder still holds the last few frames.
         self._packets.put(
@@ -85,6 +87,17 @@ class StreamSource:
             silent = 0
             yield item[0], time.monotonic() - item[1]
 
+    def _first_lag(self, packet: "Packet | None", lag: float) -> float:
+        """The first packets waited unseen while the stream was opened, and came all at once.
+
+        A clock that began late would run fast for many seconds to catch up, and so would every vehicle.
+        """
+        newest, arrived = self._newest or (None, 0)
+        if packet is None or newest is None or newest.dts is None or not newest.time_base:
+            return lag
+        waited = time.monotonic() - arrived + float((newest.dts - (packet.dts or 0)) * newest.time_base)
+        return waited if lag < waited < _DECODING_LAG_SECONDS else lag
+
     def __iter__(self) -> Iterator[Frame]:
         clock, number, decoded_at = StreamClock(), 0, time.monotonic()
         # Frames that follow a missing keyframe come out gray or smeared.
@@ -102,10 +115,10 @@ class StreamSource:
                 number += number > 0
                 continue
             for timestamp, picture in self._decoder.decode(packet):
-                decoded_at, frame_time = (
-                    time.monotonic(),
-                    clock.time(timestamp if self._timestamped else None, time.time() - lag),
-                )
+                decoded_at, waited = time.monotonic(), lag
+                if not number and self._timestamped:  # RTP's time starts at zero, but its first packet may not say so.
+                    timestamp, waited = timestamp or 0, self._first_lag(packet, lag)
+                frame_time = clock.time(timestamp if self._timestamped else None, time.time() - waited)
                 if lag < _ANALYSIS_LAG_SECONDS:
                     yield Frame(number, frame_time, picture)
                 number += 1
