@@ -79,7 +79,10 @@ class Spotter:
             entries.append(RunReport(**self._envelope(), kind="began"))
         elif (gap := time - self._time > GAP_SECONDS) or self._time - self._span_start >= _SPAN_SECONDS or changed:
             entries.append(self._span())
-            self._span_start, self._opened = (time, time) if gap else (self._time, self._opened)
+            self._span_start = self._time
+            if gap:  # An empty span says where the gap ends, should the run be cut short before its next report.
+                self._opened = self._span_start = self._time = time
+                entries.append(self._span())
         self._time = time
         self.scope = self._rules = self.scope if changed else self._rules  # One object, until it really changes.
         return entries

@@ -119,7 +119,7 @@ class Ledger:
             outcome.events.append(
                 Event(
                     **dict(self.origin),
-                    id=f"{report.camera}-{report.epoch}.{report.kind}",
+                    id=report.event_id(report.kind),
                     kind="camera.online" if report.kind == "began" else "camera.offline",
                     time=utc(report.time),
                     models=models,

@@ -91,6 +91,9 @@ class RunReport(_Entry):
     reason: EndReason | None = None
     error: str | None = None
 
+    def event_id(self, kind: Literal["began", "ended"]) -> str:
+        return f"{self.camera}-{self.epoch}.{kind}"
+
 
 Entry = Annotated[Candidate | RunReport, Field(discriminator="kind")]
 

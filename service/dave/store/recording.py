@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from dave.schema.camera import Origin
 from dave.schema.dossier import Dossier
@@ -68,8 +68,16 @@ class Batch:
             span = {"epoch": report.epoch, "since": report.since, "until": report.time, "roster": roster}
             self._execute(insert(spans), span)
 
+    def end_last_span(self, end: RunReport) -> None:
+        """A run that was cut short has counted beyond its last report, and perhaps made none."""
+        own = spans.c.epoch == end.epoch
+        if (until := self._connection.scalar(select(func.max(spans.c.until)).where(own))) is not None:
+            self._execute(update(spans).where(own, spans.c.until == until), {"until": max(until, end.time)})
+        elif began := self._connection.scalar(select(events.c.time).where(events.c.id == end.event_id("began"))):
+            self.add_span(end.model_copy(update={"since": min(began, end.time)}))
+
     def _roster(self, camera_id: str) -> Roster:
-        """For entries of format 1, which name none."""
+        """For a report that names none, as those of format 1 do."""
         return stored.camera.roster if (stored := self.camera(camera_id)) else Roster()
 
     def add_evidence(self, candidate: Candidate, dossier: Dossier) -> None:

@@ -146,6 +146,7 @@ class Recorder:
                 {**place, "fvpn": "", "kind": "ended", "reason": "error", "error": _CUT_SHORT}
             )
             self._store(batch, book, book.ledger.report(end, batch.last_models(run.origin.camera)))
+            batch.end_last_span(end)
         self._close(batch, book)
 
     def _close(self, batch: Batch, book: _Book) -> None:

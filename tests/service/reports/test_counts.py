@@ -232,3 +232,20 @@ def test_a_split_by_category_counts_at_a_line_that_is_sent_and_else_says_that_it
 def test_a_name_stays_text_where_spreadsheets_split_at_semicolons(road):
     text = as_text(road.report(Rules(lines=[LINE | {"name": "a;=1+1; b"}])), "csv")
     assert text.splitlines()[1].split(";")[1] == "'=1+1"
+
+
+@pytest.mark.parametrize("stretches", [[(0, 8)], [(0, 18)], [(0, 8), (40, 48)]])
+def test_what_a_run_counted_after_its_last_report_survives_a_crash_with_its_coverage(tmp_path, stretches):
+    road = Road(tmp_path, lines=[LINE])
+    for since, until in stretches:
+        road.watch(since, until, down(until - 5), finish=False)
+    road.crash()
+    total = road.watch(90, 100).report(interval="all")["total"]
+    assert (total["start"], total["count"]) == ("2026-05-01T00:00:00+00:00", len(stretches))
+    assert 100 * total["coverage"] == pytest.approx(10 + sum(until - since for since, until in stretches), abs=3)
+
+
+def test_a_file_read_again_after_being_abandoned_counts_once(tmp_path):
+    road = Road(tmp_path, lines=[LINE]).watch(0, 18, down(1), down(11), finish=False)
+    road.crash()
+    assert road.watch(0, 30, down(1), down(11), down(21)).report()["total"]["count"] == 3
