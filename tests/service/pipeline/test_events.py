@@ -33,8 +33,8 @@ def test_a_verified_vehicle_always_exits():
 
 
 def test_colour_is_fused_by_quality_and_pose_is_the_newest():
-    *_, (last,) = events(seen(0, 1, ENTERED), seen(1, 2, EXITED, quality=0.5, color="blue", pose="side"))
-    assert (last.vehicle.color.value, last.vehicle.color.confidence, last.vehicle.pose.value) == ("red", 0.667, "side")
+    *_, (last,) = events(seen(0, 1, ENTERED), seen(1, 2, EXITED, quality=0.42, color="blue", pose="side"))
+    assert (last.vehicle.color.value, last.vehicle.color.confidence, last.vehicle.pose.value) == ("red", 0.704, "side")
 
 
 def test_the_category_can_be_known_where_the_type_is_not():

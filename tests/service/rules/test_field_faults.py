@@ -56,7 +56,7 @@ def test_a_type_that_flickers_gives_one_answer_and_it_is_the_final_one(tmp_path)
         return [box_at(0.5, 0.2 + 0.1 * seconds, size=0.05 + 0.04 * seconds)] if seconds < 7 else []
 
     def score(crop):
-        return scores("van" if crop.box[3] < 0.4 else "truck")
+        return scores("van" if crop.box[3] < 0.3 else "truck")
 
     road = Road(tmp_path, lines=[{"name": "far", "points": ((0, 0.25), (1, 0.25))}]).watch(0, 8, nears, score=score)
     assert [event.vehicle.type.value for event in road.events("line.crossed,vehicle.exited")] == ["van", "truck"]
