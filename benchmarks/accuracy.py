@@ -1,15 +1,14 @@
-"""Accuracy on the evaluation sets, at the defaults, through the commands that users run.
+"""Tracks and counts on the evaluation clips, at the defaults.
 
     python -m benchmarks.accuracy FOLDER [PART]... [--models DIR] [--pictures DIR]
 
-A part is detection, attributes, counts, rtsp, tracks or verification.
+A part is counts, rtsp, tracks or verification. `dave evaluate` scores the networks on pictures.
 FOLDER holds `data/` and the scorers in `tools/`, neither of which is ours to distribute. Scoring tracks needs
 trackeval. `rtsp` runs in real time and only when it is named. `--pictures` gets all that passed each counting
 line, and the doubtful verdicts, to check by eye. The exit status says whether the targets are met.
 """
 
 import argparse
-import csv
 import json
 import subprocess
 import sys
@@ -25,10 +24,7 @@ from tests.rig.service import dave
 from benchmarks.crossings import Truth, crossings, draw_slits, line_options, tally, tell, thinned_crossings
 from benchmarks.verification import draw_sheet, judge
 from dave import Models
-from dave.pipeline.fusion import MIN_CONFIDENCE, VERIFIED
-from dave_models.labels import ATTRIBUTES, category_of
 
-TARGET_AP50 = 0.72
 TARGET_HOTA, TARGET_IDF1, TARGET_SWITCHES = 0.56, 0.70, 18
 TARGET_LOST = 0.01
 TARGET_ERROR, TARGET_THINNED_ERROR = 2, 5
@@ -50,34 +46,6 @@ class Evaluation:
         report = subprocess.check_output([sys.executable, self._tools / tool, *paths], text=True)
         print(report)
         return report
-
-    def detection(self) -> None:
-        for name in ("dev.json", "voc2007-test.json"):
-            truth, found = self._data / "detection" / name, self._scratch / name
-            self._dave("detect", truth, "--output", found)
-            report = self._score("score_detections.py", truth, found)
-            if name == "dev.json" and float(report.split()[-3]) < TARGET_AP50:
-                self.misses.append(f"AP50 is under {TARGET_AP50}")
-
-    def attributes(self) -> None:
-        folder, output = self._data / "attributes", self._scratch / "attributes.csv"
-        truth = list(csv.DictReader((folder / "dev.csv").read_text().splitlines()))
-        self._dave("classify", *(folder / row["file"] for row in truth), "--min-confidence", 0, "--output", output)
-        pairs = list(zip(truth, csv.DictReader(output.read_text().splitlines()), strict=True))
-        print("attribute  crops  commonest  best guess  answered  right of those")
-        for row in truth:
-            row["category"] = category_of(row["type"])
-        for name in ATTRIBUTES:
-            known = [(row[name], guess[name], float(guess[f"{name}_confidence"])) for row, guess in pairs if row[name]]
-            baseline = max(Counter(label for label, *_ in known).values()) / len(known)
-            right = sum(label == guess for label, guess, _ in known) / len(known)
-            given = [label == guess for label, guess, confidence in known if confidence >= MIN_CONFIDENCE]
-            answered, precise = len(given) / len(known), sum(given) / max(len(given), 1)
-            print(f"{name:9} {len(known):6} {baseline:10.0%} {right:11.0%} {answered:9.0%} {precise:15.0%}")
-            if right <= baseline:
-                self.misses.append(f"{name} is no better than its commonest label")
-        verified = sum(float(guess["vehicle_confidence"]) >= VERIFIED for _, guess in pairs)
-        print(f"verified {verified} of {len(pairs)}\n")
 
     def _clips(self) -> dict[Path, list[Truth]]:
         clips = defaultdict(list)
@@ -141,7 +109,7 @@ class Evaluation:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", default=["detection", "attributes", "counts", "tracks", "verification"])
+    parser.add_argument("parts", nargs="*", default=["counts", "tracks", "verification"])
     parser.add_argument("--models", type=Path)
     parser.add_argument("--pictures", type=Path)
     options = parser.parse_args()
