@@ -53,7 +53,7 @@ def milliseconds(checkpoint, config, clip):
     with open_source(camera_of(str(clip), {}).source, threads=1) as frames:
         for frame in islice(frames, 100):
             engine.seconds = 0
-            detector.detect(frame.planes)
+            detector.detect(frame.picture)
             times.append(1000 * engine.seconds)
     return statistics.mean(times[10:])
 

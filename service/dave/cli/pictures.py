@@ -31,7 +31,6 @@ MinConfidenceOption = Annotated[
 ]
 VerifyOption = Annotated[bool, typer.Option("--verify", help="Keep only what the ALN takes for a vehicle.")]
 MIN_SCORE = 0.05
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _pictures_in(inputs: list[Path]) -> list[Path]:
@@ -149,8 +148,9 @@ def _writing_table(output: Path) -> Iterator[Any]:
 
 def _cell(value: Path | str) -> str:
     """Never a formula. A path still names the same file."""
-    guard = "./" if isinstance(value, Path) else "'"
-    return f"{guard}{value}" if str(value).startswith(_FORMULA_STARTS) else str(value)
+    from dave.reports.formats import no_formula
+
+    return no_formula(str(value), "./" if isinstance(value, Path) else "'")
 
 
 def classify(

@@ -41,11 +41,12 @@ def test_without_a_cursor_only_new_events_come_and_their_vehicles_can_be_fetched
     ],
 )
 def test_a_bad_subscription_is_refused_with_a_reason(service, path, options, status):
+    logged = len(service.log)
     with pytest.raises(InvalidStatus) as caught, service.socket(path, **options):
         pass
     assert caught.value.response.status_code == status
     assert b"detail" in caught.value.response.body
-    assert "ERROR" not in service.log.replace("ERROR camera", "")
+    assert "ERROR" not in service.log[logged:].replace("ERROR camera", "")
 
 
 def test_a_client_that_does_not_read_holds_nobody_up(service, demo):
