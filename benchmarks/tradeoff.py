@@ -67,7 +67,7 @@ def chart(points):
             offset = (-6, 6) if name == DEFAULT else (6, -11)
             side = "right" if name == DEFAULT else "left"
             axes.annotate(name, (point[0], point[column]), offset, textcoords="offset points", ha=side, size="small")
-        axes.set(title=title, xlabel="CPU ms a frame, network alone", xscale="log", xlim=(1, 100), ymargin=0.12)
+        axes.set(title=title, xlabel="CPU ms a frame, network alone", xscale="log", xlim=(1, 130), ymargin=0.12)
         axes.set_xticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])
         axes.grid(alpha=0.3)
     return figure

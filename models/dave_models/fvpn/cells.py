@@ -20,26 +20,25 @@ def cell_head(features: int) -> nn.Conv2d:
 
 
 def _centres(rows: int, columns: int, stride: int, device: torch.device) -> Tensor:
-    y, x = torch.meshgrid(torch.arange(rows, device=device), torch.arange(columns, device=device), indexing="ij")
-    return (torch.stack([x, y], dim=2).flatten(0, 1) + 0.5) * stride
+    """x and y in pixels, (2, rows, columns)."""
+    ones = torch.ones(rows, columns, device=device)
+    return (torch.stack([ones.cumsum(1), ones.cumsum(0)]) - 0.5) * stride
 
 
 @lru_cache(16)
 def cell_centres(height: int, width: int, heatmaps: int, device: torch.device) -> Tensor:
     """x and y in pixels of every cell of a level of that size, (cells, 2), in the order of `read_cells`."""
     strides = [STRIDE << index for index in range(heatmaps)]
-    return torch.cat([_centres(-(-height // stride), -(-width // stride), stride, device) for stride in strides])
+    return torch.cat([_centres(-(-height // s), -(-width // s), s, device).flatten(1).T for s in strides])
 
 
 def read_cells(heatmaps: list[Tensor]) -> tuple[Tensor, Tensor]:
     """From maps (n, 5, rows, columns), finest first, to logits (n, cells) and boxes (n, cells, 4) in pixels."""
-    logits, boxes = [], []
+    rows = []
     for index, heatmap in enumerate(heatmaps):
-        stride, cells = STRIDE << index, heatmap.float().flatten(2).transpose(1, 2)
-        centres = _centres(heatmap.shape[2], heatmap.shape[3], stride, cells.device) + cells[..., 1:3] * (
-            _REACH * stride
-        )
-        halves = cells[..., 3:].clamp(max=3).exp() * (_PRIOR_SIZE * stride / 2)
-        logits.append(cells[..., 0])
-        boxes.append(torch.cat([centres - halves, centres + halves], dim=2))
-    return torch.cat(logits, dim=1), torch.cat(boxes, dim=1)
+        stride, (logits, offsets, sides) = STRIDE << index, torch.split(heatmap.float(), [1, 2, 2], dim=1)
+        centres = _centres(heatmap.shape[2], heatmap.shape[3], stride, heatmap.device) + offsets * (_REACH * stride)
+        halves = sides.clamp(max=3).exp() * (_PRIOR_SIZE * stride / 2)
+        rows.append(torch.cat([logits, centres - halves, centres + halves], dim=1).flatten(2))
+    cells = torch.cat(rows, dim=2)  # Transposed only at the end: whole planes are far quicker to slice and join.
+    return cells[:, 0].contiguous(), cells[:, 1:].transpose(1, 2)

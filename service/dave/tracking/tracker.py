@@ -15,7 +15,7 @@ from dave_models.arrays import Floats
 from dave_models.boxes import Detections, areas, intersections, iou, sizes
 
 START_SCORE = 0.5
-"""A box this sure may start a track: on training pictures, about half of such boxes are vehicles."""
+"""A box this sure may start a track: on training pictures, two in three of such boxes are vehicles."""
 _CLEAR_SCORE = 0.4
 """A fainter box can only carry on a track that it fits closely."""
 
