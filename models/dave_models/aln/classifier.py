@@ -24,7 +24,7 @@ class Classifier:
         for start in range(0, len(crops), self._batch):
             squares = np.stack([shrink(crop, side, side)[..., ::-1] for crop in crops[start : start + self._batch]])
             scores[start : start + self._batch] = self._engine.run(squares)[0]
-        scores[:, 0] = expit(scores[:, 0] + self.config.verify_bias)
+        scores[:, 0] = expit(scores[:, 0])
         for columns in self.config.columns.values():
             scores[:, columns] = softmax(scores[:, columns], axis=1)
         return scores

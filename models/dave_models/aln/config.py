@@ -14,8 +14,6 @@ class AlnConfig(BaseModel, frozen=True):
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     """A timm model, or one of the paper's: googlenet, alexnet or fvpn."""
     crop_px: int = 128
-    verify_bias: float = 0
-    """Added to the logit of verification."""
     labels: dict[str, tuple[str, ...]] = HEADS
 
     @property

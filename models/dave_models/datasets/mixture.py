@@ -13,7 +13,7 @@ from dave_models.datasets.crops import Crop
 from dave_models.datasets.weather import degrade, log_uniform, obstruct, relight
 from dave_models.planes import shrink
 
-_GROUP_BOOST = {"sheets": 3.5, "cameras": 2, "far": 0.8, "false alarms": 1.6, "stanford": 1.8, "rendered": 1.2}
+_GROUP_BOOST = {"sheets": 3.5, "cameras": 2, "far": 0.5, "false alarms": 1.6, "stanford": 1.8, "rendered": 0.6}
 """A group's share is the root of its size times this, so that large groups do not drown small ones."""
 _RARITY = 0.2
 """Within a group, a colour or type that is a thousand times rarer is drawn four times as often."""

@@ -33,7 +33,7 @@ def rendered_scenes(count: int = 80) -> list[Scene]:
     return scenes
 
 
-def rendered_crops(count: int = 300) -> list[Crop]:
+def rendered_crops(count: int = 120) -> list[Crop]:
     crops = []
     for picture, vehicles in renders(count):
         scene = Scene(shrink(picture, _WIDTH, _HEIGHT), "rendered")

@@ -27,8 +27,6 @@ from dave_models.training.recipe import Material
 
 _ENOUGH_TO_CALIBRATE = 100
 _TUNING_RATES = 1e-4, 3e-4
-_VERIFY_BIAS = 1.5
-"""One training crop in five is no vehicle, but only one in thirty of the FVPN's sure boxes."""
 
 
 class AlnTask:
@@ -97,7 +95,7 @@ def aln_task(material: Material, detector: Detector, start: Checkpoint | None, *
     torch.manual_seed(0)
     training, validation = material.for_aln(detector)
     if not start:
-        config = AlnConfig(verify_bias=_VERIFY_BIAS)
+        config = AlnConfig()
         return AlnTask(Aln(config, pretrained=True), config, training, validation, batch=batch)
     # It is its own teacher in whatever the new crops have no label for, or it would forget that.
     classifier = load_classifier(start, device="cpu", threads=material.threads)

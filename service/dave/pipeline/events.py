@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from dave.pipeline.fusion import VERIFIED, appearance, fuse
 from dave.pipeline.models import version_of
 from dave.schema.base import utc
@@ -10,6 +12,7 @@ from dave.schema.camera import Origin
 from dave.schema.dossier import Dossier, Evidence
 from dave.schema.entries import Candidate, Happening, Observation, RunReport
 from dave.schema.event import Event, Vehicle
+from dave_models.boxes import intersections
 
 
 @dataclass
@@ -33,7 +36,8 @@ class Ledger:
             return self.report(entry, models)
         dossier = self._open.get(entry.vehicle_id) or self._begin(entry, models)
         dossier.revision, dossier.last_seen = entry.revision, entry.last_seen
-        dossier.box, dossier.models = entry.box, models
+        dossier.box, dossier.models, dossier.first_box = entry.box, models, dossier.first_box or entry.box
+        dossier.travelled |= not intersections(np.array([dossier.first_box]), np.array([entry.box])).any()
         for crop, scores in zip(entry.crops, observation.scores, strict=True):
             dossier.evidence.append(Evidence(time=crop.time, quality=crop.quality, scores=scores))
         return self._settle(dossier, entry.happenings, Outcome())
@@ -99,7 +103,7 @@ class Ledger:
     def _verified_vehicle(self, dossier: Dossier) -> Vehicle | None:
         if not dossier.evidence:
             return None
-        scores = fuse(dossier.evidence)
+        scores = fuse(dossier.evidence, travelled=dossier.travelled)
         dossier.verified |= scores.vehicle >= VERIFIED
         if not dossier.verified:
             return None

@@ -9,6 +9,9 @@ from dave.schema.event import Appearance, Attribute
 from dave_models.labels import UNKNOWN, category_of
 
 VERIFIED = 0.5
+_TRAVELLING_ODDS = 7.5
+"""One of the ALN's training crops in five is no vehicle, but one of the FVPN's sure boxes in thirty. Only what has
+travelled gets the benefit of that: the boxes that are false are signs and markings, which stay where they are."""
 MIN_CONFIDENCE = {"pose": 0.8, "color": 0.7, "type": 0.8, "category": 0.7}
 """On training cameras' crops that were set aside, 95% of the answers from here up are right; type levels off at 94%."""
 _GOOD_VIEW = 0.4
@@ -33,10 +36,12 @@ def appearance(scores: Scores, min_confidence: float | None = None) -> Appearanc
     return Appearance(confidence=round(scores.vehicle, 3), **answers)
 
 
-def fuse(evidence: Sequence[Evidence]) -> Scores:
+def fuse(evidence: Sequence[Evidence], *, travelled: bool = False) -> Scores:
     """A mean weighted by quality. Pose is not fused, as it changes when a vehicle turns."""
     weights = [each.quality + 1e-6 for each in evidence]
     vehicle = sum(weight * each.scores.vehicle for weight, each in zip(weights, evidence, strict=True)) / sum(weights)
+    if travelled:
+        vehicle = _TRAVELLING_ODDS * vehicle / (_TRAVELLING_ODDS * vehicle + 1 - vehicle)
     # A crop that misses the vehicle has nothing to say about it.
     weights = [weight * (each.scores.vehicle + 1e-3) for weight, each in zip(weights, evidence, strict=True)]
     attributes: dict[str, dict[str, float]] = {"color": defaultdict(float), "type": defaultdict(float)}

@@ -23,6 +23,9 @@ class Dossier(BaseModel):
     evidence: list[Evidence] = []
     held: dict[str, Happening] = {}
     """By event id, until the vehicle is verified."""
+    first_box: Box | None = None
+    travelled: bool = False
+    """Whether it has ever been clear of its first box."""
     verified: bool = False
     exit_reason: ExitReason | None = None
     zones: dict[str, float] = {}

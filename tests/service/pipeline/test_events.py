@@ -27,6 +27,16 @@ def test_what_is_never_verified_gives_no_event():
     assert events(seen(0, 1, ENTERED, verify=0.1), seen(1, 2, CROSSED, EXITED, verify=0.2)) == [[], []]
 
 
+def test_a_doubtful_vehicle_is_verified_by_travelling_but_not_by_jitter_or_against_clear_evidence():
+    def last(verify, box):
+        later = seen(1, 2, EXITED, verify=verify)
+        later.entry.box = box
+        return events(seen(0, 1, ENTERED, verify=verify), later)[-1]
+
+    assert [event.vehicle.confidence for event in last(0.25, (0.3, 0.1, 0.4, 0.2))] == [0.714, 0.714]
+    assert last(0.25, (0.13, 0.12, 0.24, 0.2)) == last(0.05, (0.3, 0.1, 0.4, 0.2)) == []
+
+
 def test_a_verified_vehicle_always_exits():
     *_, (last,) = events(seen(0, 1, ENTERED, verify=0.6), seen(1, 2, EXITED, verify=0))
     assert (last.kind, last.reason) == (EXITED, "left")
