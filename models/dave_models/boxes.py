@@ -26,10 +26,18 @@ class Detections:
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Detections":
         return Detections(self.boxes[rows], self.scores[rows])
 
+    def ranked(self) -> "Detections":
+        """Best first. Equal scores keep their order."""
+        return self[np.argsort(-self.scores, kind="stable")]
+
 
 def sizes(boxes: Floats) -> Floats:
     """Widths and heights, (..., 2)."""
     return boxes[..., 2:] - boxes[..., :2]
+
+
+def centres(boxes: Floats) -> Floats:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
 def areas(boxes: Floats) -> Floats:

@@ -54,15 +54,7 @@ class Checkpoint:
         if folder and not any(checkpoint_path(folder, name).exists() for name in ("fvpn", "aln")):
             raise DaveError(f"{folder} holds neither fvpn.safetensors nor aln.safetensors")
         chosen = folder if folder and checkpoint_path(folder, network).exists() else SHIPPED
-        return cls.read(checkpoint_path(chosen, network), network)
-
-    @classmethod
-    def large(cls) -> Self:
-        """The shipped FVPN that is too slow to serve with, and teaches the fast one."""
-        return cls.find("fvpn", SHIPPED / "large")
-
-    @classmethod
-    def read(cls, path: Path, network: Network) -> Self:
+        path = checkpoint_path(chosen, network)
         try:
             with safe_open(path, "numpy") as file:
                 metadata = file.metadata() or {}
@@ -74,6 +66,11 @@ class Checkpoint:
         if (found, network) == ("1", "fvpn"):
             config = json.dumps({**json.loads(config), "heatmaps": 1})
         return cls(path, network, config, metadata["version"], found)
+
+    @classmethod
+    def large(cls) -> Self:
+        """The shipped FVPN that is too slow to serve with, and teaches the fast one."""
+        return cls.find("fvpn", SHIPPED / "large")
 
     @property
     def is_paper_fvpn(self) -> bool:

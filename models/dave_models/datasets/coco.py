@@ -98,5 +98,5 @@ def read_results(path: Path, pictures: Sequence[Annotations], categories: Collec
         for picture, boxes in zip(pictures, rows, strict=True):
             scores = np.array([float(box["score"]) for box in boxes])
             scaled = corners(boxes) / np.tile((picture.width, picture.height), 2)
-            found.append(Detections(scaled, scores)[np.argsort(-scores, kind="stable")])
+            found.append(Detections(scaled, scores).ranked())
     return found

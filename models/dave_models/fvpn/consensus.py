@@ -31,7 +31,7 @@ def agree(views: Sequence[Detections]) -> Detections:
     """One box for each vehicle, with the mean of the views' scores for it. A view that missed it scores nothing."""
     boxes = peaks(np.concatenate([view.boxes for view in views]), np.concatenate([view.scores for view in views])).boxes
     scores = np.mean([support(boxes, view, _SAME_VEHICLE_IOU) for view in views], axis=0)
-    return Detections(boxes, scores)[np.argsort(-scores, kind="stable")]
+    return Detections(boxes, scores).ranked()
 
 
 def support(boxes: Floats, view: Detections, min_iou: float) -> Floats:

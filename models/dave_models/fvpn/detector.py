@@ -108,4 +108,4 @@ def discount_nested(found: Detections) -> Detections:
     is_part = shared.max(1, initial=0) > _INSIDE * area
     is_group = (shared * (shared > _INSIDE * area)).sum(1) > _FILLS * area
     scores = np.where(is_part | is_group, _NESTED_DISCOUNT * found.scores, found.scores)
-    return Detections(found.boxes, scores)[np.argsort(-scores, kind="stable")]
+    return Detections(found.boxes, scores).ranked()

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from dave_models.aln.config import AlnConfig
 from dave_models.arrays import Floats, Pixels
-from dave_models.boxes import areas, intersections, sizes
+from dave_models.boxes import areas, centres, intersections, sizes
 from dave_models.datasets.crops import Crop
 from dave_models.datasets.scenes import Scene
 from dave_models.paper.atlas import Atlas, octaves
@@ -108,23 +108,19 @@ def backgrounds(scene: Scene, extent: tuple[int, ...], rng: np.random.Generator)
     low, high = np.multiply(_LENGTHS, max(extent))
     lengths = low * (high / low) ** (rng.random((_BACKGROUNDS_PER_SCENE, 1)) ** 2)  # Most windows are small ones.
     shapes = rng.uniform(0.5, 1, (_BACKGROUNDS_PER_SCENE, 2)) * (1.4, 1)
-    centres = np.vstack(
-        [rng.random(shapes.shape) * extent, _centres(near) + sizes(near) * rng.normal(0, 0.45, (len(near), 2))]
+    middles = np.vstack(
+        [rng.random(shapes.shape) * extent, centres(near) + sizes(near) * rng.normal(0, 0.45, (len(near), 2))]
     )
     sides = np.vstack(
         [lengths * shapes / shapes.max(1, keepdims=True), sizes(near) * rng.lognormal(0, 0.65, (len(near), 1))]
     )
-    boxes = np.hstack([centres - sides / 2, centres + sides / 2])
+    boxes = np.hstack([middles - sides / 2, middles + sides / 2])
 
     known = np.concatenate([scene.boxes, scene.ignored])
-    aside = (np.abs(centres[:, None] - _centres(known)) > _OFF_CENTRE * sizes(known)).any(2)
+    aside = (np.abs(middles[:, None] - centres(known)) > _OFF_CENTRE * sizes(known)).any(2)
     ratio = sides.max(1)[:, None] / (sizes(known).max(1) + 1e-6)
     missed = (aside | (ratio > _OFF_SCALE) | (ratio < 1 / _OFF_SCALE)).all(1)
     clear = intersections(boxes, scene.ignored).max(1, initial=0) < areas(boxes) / 2
-    seen = ((centres >= 0) & (centres <= extent)).all(1) & (sides.max(1) >= low)
+    seen = ((middles >= 0) & (middles <= extent)).all(1) & (sides.max(1) >= low)
     found: Floats = boxes[missed & clear & seen]
     return found
-
-
-def _centres(boxes: Floats) -> Floats:
-    return (boxes[:, :2] + boxes[:, 2:]) / 2

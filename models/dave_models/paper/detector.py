@@ -62,5 +62,5 @@ class PaperDetector(Detector):
 
 
 def _ranked(boxes: Floats, scores: Floats) -> Detections:
-    found = Detections(boxes.clip(0, 1).astype(np.float32), scores)[np.argsort(-scores, kind="stable")]
+    found = Detections(boxes.clip(0, 1).astype(np.float32), scores).ranked()
     return found[sizes(found.boxes).min(1) > 0]

@@ -8,9 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from dave_models.rendered.scenery import LANE_WIDTH_M, MEDIAN_M
-from dave_models.rendered.stage import Mover, RenderedVehicle, Stage, draw_looks
-
-__all__ = ["RenderedVehicle", "RoadScene"]
+from dave_models.rendered.stage import Mover, Stage, draw_looks
 
 # Yaw, tilt, height and span of views along, oblique to and across the road. Steeper across it, where lanes overlap.
 VIEWS = ((12.0, 24.0, 17.0, 30.0), (-46.0, 29.0, 20.0, 36.0), (80.0, 37.0, 23.0, 42.0))

@@ -17,10 +17,10 @@ CONFIG = AlnConfig(backbone=BACKBONE, crop_px=160)
 class AttributeTeacher(nn.Module):
     """Takes and gives what `Aln` does."""
 
-    def __init__(self, backbone: str = BACKBONE) -> None:
+    def __init__(self) -> None:
         super().__init__()
         logging.set_verbosity_error()  # It would list every weight of the text tower, which is left out on purpose.
-        self.backbone = SiglipVisionModel.from_pretrained(backbone, dtype=torch.float32)
+        self.backbone = SiglipVisionModel.from_pretrained(BACKBONE, dtype=torch.float32)
         self.head = nn.Linear(self.backbone.config.hidden_size, CONFIG.width)
         nn.init.zeros_(self.head.weight)  # A random head's first gradients would spoil the backbone.
 

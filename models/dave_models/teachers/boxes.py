@@ -23,9 +23,9 @@ _IMAGENET_MEAN, _IMAGENET_DEVIATION = (123.7, 116.3, 103.5), 58.0
 class BoxTeacher(nn.Module):
     """Takes and gives what `Fvpn` does. A few convolutions of its own see the edges that patches blur."""
 
-    def __init__(self, backbone: str = BACKBONE) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.backbone = AutoModel.from_pretrained(backbone, dtype=torch.float32)
+        self.backbone = AutoModel.from_pretrained(BACKBONE, dtype=torch.float32)
         self.to_rgb = nn.Conv2d(3, 3, 1).requires_grad_(False)
         matrix = torch.tensor(yuv_to_bgr(full_range=False, bt709=False)).flip(0)
         self.to_rgb.weight.copy_(matrix[:, :3, None, None] / _IMAGENET_DEVIATION)

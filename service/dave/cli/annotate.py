@@ -9,7 +9,7 @@ import typer
 from dave.cli.lines import LineOption, parse_lines
 from dave.cli.options import DeviceOption, ModelsOption, ThreadsOption, load_models
 from dave.cli.outputs import check_outputs
-from dave.cli.report import ByOption, FormatOption, IntervalOption, SummaryOption, ZoneOption, format_for
+from dave.cli.report import ByOption, FormatOption, IntervalOption, OfOption, SummaryOption, ZoneOption, format_for
 from dave.cli.terminal import fail_for
 from dave_models.errors import DaveError
 
@@ -48,7 +48,7 @@ def annotate(
         Path | None, typer.Option(help="Keep the records here, for `dave serve` and `dave report`.")
     ] = None,
     report: _Output = None,
-    of: Annotated[str | None, typer.Option(help="crossings, movements, visits, stops or vehicles.")] = None,
+    of: OfOption = None,
     by: ByOption = None,
     interval: IntervalOption = None,
     summary: SummaryOption = False,

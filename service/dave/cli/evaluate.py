@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dave.cli.options import DeviceOption, ModelsOption, ThreadsOption, load_models
+from dave.cli.options import DeviceOption, ModelsOption, SplitOption, ThreadsOption, VehicleOption, load_models
 from dave.cli.outputs import check_outputs, replacing
-from dave.cli.pictures import MIN_SCORE, MinConfidenceOption, MinScoreOption, VerifyOption, describe, find, score_crop
+from dave.cli.pictures import MIN_SCORE, MinConfidenceOption, MinScoreOption, VerifyOption, find, score_crop
 from dave.cli.terminal import notice, track
 from dave_models.errors import DaveError
 from dave_models.labels import ATTRIBUTES, UNKNOWN
@@ -41,8 +41,8 @@ def detection(
         list[int] | None, typer.Option(help="A category_id of --detections to keep. Repeatable. Default: all.")
     ] = None,
     ours: Annotated[bool, typer.Option(help="Run the FVPN. Without it, only --detections are scored.")] = True,
-    split: Annotated[Literal["train", "val", "test", "all"], typer.Option(help="Where the data has splits.")] = "val",
-    vehicle: Annotated[list[str] | None, typer.Option(help="A further class that is a vehicle. Repeatable.")] = None,
+    split: SplitOption = "val",
+    vehicle: VehicleOption = None,
     strict: Annotated[bool, typer.Option("--strict", help="Make no allowance for `complete: false`.")] = False,
     min_score: MinScoreOption = MIN_SCORE,
     verify: VerifyOption = False,
@@ -93,6 +93,7 @@ def attributes(
     threads: ThreadsOption = None,
 ) -> None:
     """Accuracy on single crops, how many answers are given and right, recall by class, and confusion matrices."""
+    from dave.pipeline.fusion import appearance
     from dave_models.datasets.tables import read_crop_table
     from dave_models.evaluation.attributes import Answer, AttributeReport, exact_labels
 
@@ -102,7 +103,7 @@ def attributes(
     answers: dict[str, list[Answer]] = {name: [] for name in ATTRIBUTES}
     for crop in track(crops, "Classifying"):
         scores = score_crop(networks, replace(crop, scene=replace(crop.scene)).cut())  # A copy's picture is not kept.
-        guessed, given = describe(scores, 0), describe(scores, min_confidence)
+        guessed, given = appearance(scores, 0), appearance(scores, min_confidence)
         for name, label in exact_labels(crop.labels).items():
             if name in answers:
                 answers[name].append(Answer(label, getattr(guessed, name).value, getattr(given, name).value != UNKNOWN))
@@ -129,14 +130,13 @@ def _planes(labels: "Annotations") -> "Planes":
 
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Plain text of any width, which survives a pipe."""
+    from dave.reports.formats import aligned
+
     lines = [
         [f"{cell:.3f}" if isinstance(cell, float) else "-" if cell is None else str(cell) for cell in row]
         for row in (header, *rows)
     ]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    for name, *cells in lines:
-        print(name.ljust(first), *map(str.rjust, cells, widths), sep="  ")
-    print()
+    print(aligned(lines, [True] + [False] * (len(header) - 1)), end="\n\n")
 
 
 def _print_detection(reports: Mapping[str, "DetectionReport"]) -> None:

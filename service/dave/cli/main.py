@@ -18,10 +18,10 @@ app.command()(pictures.classify)
 app.command()(pictures.retrieve)
 app.command()(events.events)
 app.command()(adapt.adapt)
+app.command()(report.report)
 app.add_typer(cameras.app, name="cameras")
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")
-app.add_typer(report.app)
 
 
 def main() -> None:

@@ -19,6 +19,8 @@ DeviceOption = Annotated[
 ]
 ThreadsOption = Annotated[int | None, typer.Option(envvar="DAVE_THREADS", min=1, help="The most CPU cores to use.")]
 DataDirOption = Annotated[Path | None, typer.Option(help="Where the service keeps its records. Default: dave-data.")]
+SplitOption = Annotated[Literal["train", "val", "test", "all"], typer.Option(help="Where the data has splits.")]
+VehicleOption = Annotated[list[str] | None, typer.Option(help="A further class that is a vehicle. Repeatable.")]
 ConfigOption = Annotated[Path | None, typer.Option(envvar="DAVE_CONFIG", help="A YAML file of settings.")]
 
 _USEFUL_THREADS = 4

@@ -18,7 +18,6 @@ from dave_models.labels import ATTRIBUTES, OPTIONAL_HEADS
 if TYPE_CHECKING:
     from dave.pipeline.models import Models
     from dave.schema.entries import Scores
-    from dave.schema.event import Appearance
     from dave_models.arrays import Floats, Pixels
     from dave_models.boxes import Detections
     from dave_models.planes import Planes
@@ -133,13 +132,6 @@ def score_crop(networks: "Models", crop: "Pixels") -> "Scores":
     return score(networks, [crop], [Planes.from_bgr(crop).is_monochrome()])[0]
 
 
-def describe(scores: "Scores", min_confidence: float | None) -> "Appearance":
-    """None stands for the service's thresholds."""
-    from dave.pipeline.fusion import appearance
-
-    return appearance(scores) if min_confidence is None else appearance(scores, min_confidence)
-
-
 @contextmanager
 def _writing_table(output: Path) -> Iterator[Any]:
     with replacing(output) as partial, partial.open("w", newline="", encoding="utf-8", errors="replace") as file:
@@ -162,6 +154,8 @@ def classify(
     threads: ThreadsOption = None,
 ) -> None:
     """Name the pose, colour and type of vehicle crops with the ALN."""
+    from dave.pipeline.fusion import appearance
+
     files = _pictures_in(inputs)
     check_outputs([output], files)
     networks, reader = load_models(models, device, threads), _Reader(files, "Classifying")
@@ -170,7 +164,7 @@ def classify(
         header = ["file", *ATTRIBUTES, *(f"{name}_confidence" for name in (*ATTRIBUTES, "vehicle"))]
         table.writerow([*header, *(column for name in extras for column in (name, f"{name}_confidence"))])
         for index, picture in reader:
-            found = describe(scores := score_crop(networks, picture), min_confidence)
+            found = appearance(scores := score_crop(networks, picture), min_confidence)
             answers = [getattr(found, attribute) for attribute in ATTRIBUTES]
             row = [_cell(files[index]), *(a.value for a in answers), *(a.confidence for a in answers), found.confidence]
             for name in extras:

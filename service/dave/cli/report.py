@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from dave.schema.settings import Settings
     from dave.store.database import Database
 
-app = typer.Typer()
-
+OfOption = Annotated[str | None, typer.Option(help="crossings, movements, visits, stops or vehicles.")]
 IntervalOption = Annotated[str | None, typer.Option(help="5m, 1h, day, week, month, all and so on. Default: 15m.")]
 ZoneOption = Annotated[str | None, typer.Option("--tz", help="Such as Europe/Berlin or +02:00. Default: UTC.")]
 ByOption = Annotated[
@@ -38,9 +37,8 @@ _Names = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only thi
 _Moment = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601; in --tz unless it names a zone.")]
 
 
-@app.command()
 def report(
-    of: Annotated[str | None, typer.Option(help="crossings, movements, visits, stops or vehicles.")] = None,
+    of: OfOption = None,
     by: ByOption = None,
     interval: IntervalOption = None,
     tz: ZoneOption = None,

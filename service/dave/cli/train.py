@@ -4,11 +4,11 @@ import logging
 import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dave.cli.options import DeviceOption, ThreadsOption
+from dave.cli.options import DeviceOption, SplitOption, ThreadsOption, VehicleOption
 from dave.cli.terminal import notice, progress_bar
 from dave_models.errors import DaveError
 
@@ -28,8 +28,6 @@ ValidateEvery = Annotated[int, typer.Option(min=1, help="Steps between validatio
 Labels = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="From `dave train labels`.")]
 Sheets = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="A table of crops in DATA's pictures.")]
 StartFrom = Annotated[Path | None, typer.Option(help="A folder whose checkpoint to start from, or `shipped`.")]
-SplitOption = Annotated[Literal["train", "val", "test", "all"], typer.Option(help="Where the data has splits.")]
-Vehicle = Annotated[list[str] | None, typer.Option(help="A further class that is a vehicle. Repeatable.")]
 
 
 @app.command()
@@ -48,7 +46,7 @@ def fvpn(
         Path | None, typer.Option(help="The folder of a wider FVPN to learn from, or `shipped`.")
     ] = None,
     split: SplitOption = "train",
-    vehicle: Vehicle = None,
+    vehicle: VehicleOption = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,
 ) -> None:
@@ -78,7 +76,7 @@ def aln(
     start_from: StartFrom = None,
     fvpn: Annotated[Path | None, typer.Option(help="The folder of the FVPN whose false alarms to learn.")] = None,
     split: SplitOption = "train",
-    vehicle: Vehicle = None,
+    vehicle: VehicleOption = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,
 ) -> None:
@@ -113,7 +111,7 @@ def paper(
     all_classes: Annotated[bool, typer.Option("--all-classes", help="Every colour and type, not the paper's.")] = False,
     make_and_model: Annotated[bool, typer.Option("--make-and-model", help="Learn these too.")] = False,
     split: SplitOption = "train",
-    vehicle: Vehicle = None,
+    vehicle: VehicleOption = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,
 ) -> None:
@@ -143,7 +141,7 @@ def model_label(
     batch: Annotated[int, typer.Option(min=2, help="Windows in a step. A step has six times as many crops.")] = 32,
     hold_out: HoldOut = None,
     split: SplitOption = "train",
-    vehicle: Vehicle = None,
+    vehicle: VehicleOption = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,
 ) -> None:

@@ -84,10 +84,10 @@ def _table(rows: list[dict[str, Any]], by: list[str], *hidden: str) -> str:
         for row in rows
     ]
     headings = [_HEADINGS.get(name, name.replace("_", " ")) for name in names]
-    return _aligned([headings, *cells], [name in by or name in _TIMES for name in names])
+    return aligned([headings, *cells], [name in by or name in _TIMES for name in names])
 
 
-def _aligned(cells: list[list[str]], is_text: Sequence[bool]) -> str:
+def aligned(cells: list[list[str]], is_text: Sequence[bool]) -> str:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     layout = "  ".join(f"{{:{'<' if text else '>'}{width}}}" for width, text in zip(widths, is_text, strict=True))
     return "\n".join(layout.format(*row).rstrip() for row in cells)
@@ -103,4 +103,4 @@ def _matrices(summary: list[dict[str, Any]], by: list[str]) -> Iterable[str]:
         legs = sorted(dict.fromkeys(leg for pair in moves for leg in pair), key=lambda leg: leg == UNASSIGNED)
         cells = [[_cell("leg", came), *(str(moves.get((came, went), 0)) for went in legs)] for came in legs]
         headings = ["from \\ to", *(row[0] for row in cells)]
-        yield f"{title}\n{_aligned([headings, *cells], [True] + [False] * len(legs))}".lstrip()
+        yield f"{title}\n{aligned([headings, *cells], [True] + [False] * len(legs))}".lstrip()

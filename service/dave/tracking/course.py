@@ -12,7 +12,7 @@ import numpy as np
 
 from dave.tracking.border import is_whole
 from dave_models.arrays import Floats
-from dave_models.boxes import sizes
+from dave_models.boxes import centres, sizes
 
 TRAIL_POINTS, TRAIL_STEP_SECONDS = 24, 0.1
 """A trail is rows of time, x1, y1, x2, y2, oldest first. Rows that are not yet filled have a time of minus infinity."""
@@ -29,10 +29,6 @@ _ALONG_NOISE, _ACROSS_NOISE = 0.25, 0.07
 """Added for each box size of the way: a hidden vehicle may brake, but it keeps to its lane."""
 _SPEED_NOISE, _LEAST_SPEED_NOISE = 0.5, 0.6
 """As a share of the speed, and in box sizes a second."""
-
-
-def centres(boxes: Floats) -> Floats:
-    return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
 def _trend(times: Floats, values: Floats) -> Floats:

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from dave.tracking.border import EDGE, is_whole
-from dave.tracking.course import TRAIL_POINTS, TRAIL_STEP_SECONDS, Course, centres
+from dave.tracking.course import TRAIL_POINTS, TRAIL_STEP_SECONDS, Course
 from dave.tracking.motion import Motion
 from dave.tracking.towing import hitched, pulling
 from dave_models.arrays import Floats
-from dave_models.boxes import Detections, areas, intersections, iou, sizes
+from dave_models.boxes import Detections, areas, centres, intersections, iou, sizes
 
 START_SCORE = 0.5
 """A box this sure may start a track: on training pictures, two in three of such boxes are vehicles."""
