@@ -28,5 +28,6 @@ class LiveFrame(BaseModel):
     preview: str | None = Field(default=None, description="This frame as a JPEG, in base64.")
 
     def with_picture(self, jpeg: bytes) -> bytes:
-        """One line of JSON and then the JPEG, so that boxes and picture cannot part."""
-        return b"%s\n%s" % (self.model_dump_json(exclude={"preview"}).encode(), jpeg)
+        """The JSON's length in four bytes, big-endian, the JSON and the JPEG: so boxes and picture cannot part."""
+        text = self.model_dump_json(exclude={"preview"}).encode()
+        return len(text).to_bytes(4) + text + jpeg
