@@ -18,7 +18,7 @@ from dave_models.datasets.scenes import Scene
 from dave_models.datasets.splits import Split
 from dave_models.errors import DaveError
 
-_VIDEO_SUFFIXES = {".mp4", ".mkv", ".mov", ".avi", ".ts", ".webm"}
+VIDEO_SUFFIXES = {".mp4", ".mkv", ".mov", ".avi", ".ts", ".webm"}
 _FRAME_STEP = 18
 """Frames any closer show the same vehicles in nearly the same places."""
 _DETR_SURE, _DETR_TRUST = 0.9, 0.2
@@ -68,7 +68,7 @@ def _name(file: Path, data: Path) -> str:
 def unlabelled_scenes(folder: Path, data: Path) -> list[Scene]:
     """The pictures in `folder`, and frames of its videos."""
     names = [_name(file, data) for file in files_in(folder, PICTURE_SUFFIXES)]
-    for file in files_in(folder, _VIDEO_SUFFIXES):
+    for file in files_in(folder, VIDEO_SUFFIXES):
         frames = int(cv2.VideoCapture(str(file)).get(cv2.CAP_PROP_FRAME_COUNT))
         names += [f"{_name(file, data)}#{number}" for number in range(0, frames - 1, _FRAME_STEP)]
     if not names:

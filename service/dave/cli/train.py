@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dave.cli.options import DeviceOption, SplitOption, ThreadsOption, VehicleOption
-from dave.cli.terminal import notice, progress_bar
+from dave.cli.options import DeviceOption, ModelsOption, SplitOption, ThreadsOption, VehicleOption, load_models
+from dave.cli.terminal import notice, progress_bar, track
 from dave_models.errors import DaveError
 
 if TYPE_CHECKING:
@@ -92,6 +92,41 @@ def aln(
     material = _material(data, hold_out, labels, sheets, split, vehicle, threads)
     run(aln_task(material, detector, start, batch=batch), output, steps, minutes, validate_every, device, threads)
     notice(f"Use it with --models {output}")
+
+
+@app.command()
+def tracks(
+    videos: Annotated[list[Path], typer.Argument(exists=True, help="Recordings, or folders of them.")],
+    output: Annotated[Path, typer.Option(file_okay=False, help="A new folder for the crops.")] = Path("runs/tracks"),
+    models: ModelsOption = None,
+    device: DeviceOption = None,
+    threads: ThreadsOption = None,
+) -> None:
+    """Cut each passing vehicle's crops from recordings, in VeRi-776's layout. Each recording counts as a camera."""
+    from dave.pipeline.views import tracked_views
+    from dave.schema.camera import camera_of
+    from dave.video.source import open_source
+    from dave_models.datasets.annotations import files_in
+    from dave_models.datasets.corpus import VIDEO_SUFFIXES
+    from dave_models.datasets.veri import sighting_path
+    from dave_models.pictures import encode_jpeg
+
+    if not (
+        files := [file for path in videos for file in (files_in(path, VIDEO_SUFFIXES) if path.is_dir() else [path])]
+    ):
+        raise DaveError(f"{videos[0]} holds no videos")
+    if any((folder := sighting_path(output, "train", 0, 0, 0).parent).glob("*")):
+        raise DaveError(f"{folder} is not empty, and two runs would give different vehicles one number")
+    networks, vehicle = load_models(models, device, threads), 0
+    folder.mkdir(parents=True, exist_ok=True)
+    for camera, file in enumerate(track(files, "Tracking"), 1):
+        with open_source(camera_of(str(file), {}).source, threads=networks.threads) as frames:
+            for views in tracked_views(frames, networks):
+                vehicle += 1
+                for view in views:
+                    sighting_path(output, "train", vehicle, camera, view.frame).write_bytes(encode_jpeg(view.crop, 95))
+        notice(f"Camera {camera} is {file}")
+    notice(f"Wrote {vehicle} vehicles to {folder}")
 
 
 @app.command()
