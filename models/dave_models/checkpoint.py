@@ -14,7 +14,7 @@ from safetensors.numpy import load_file, save
 
 from dave_models.errors import DaveError
 
-FORMAT = "2"
+FORMAT = "3"
 SHIPPED = Path(__file__).parent / "weights"
 _EXPORT = "export.onnx"
 _FORMAT_1_LAYERS = {
@@ -40,6 +40,16 @@ def write_checkpoint(path: Path, config_json: str, weights: dict[str, NDArray[An
     partial.replace(path)
 
 
+def _with_pooled_feature(export: bytes) -> bytes:
+    """Before format 3 an ALN's export gave only the logits. What its last layer reads becomes the second output."""
+    import onnx
+
+    model = onnx.load_from_string(export)
+    (head,) = (node for node in model.graph.node if model.graph.output[0].name in node.output)
+    model.graph.output.append(onnx.helper.make_tensor_value_info(head.input[0], onnx.TensorProto.FLOAT, None))
+    return bytes(model.SerializeToString())
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path
@@ -60,7 +70,7 @@ class Checkpoint:
                 metadata = file.metadata() or {}
         except (OSError, SafetensorError) as error:
             raise DaveError(f"{path} is not a checkpoint: {error}") from None
-        if (found := metadata.get("format")) not in ("1", FORMAT):
+        if (found := metadata.get("format")) not in ("1", "2", FORMAT):
             raise DaveError(f"{path} has checkpoint format {found}; this DAVE reads formats up to {FORMAT}")
         config = metadata["config"]
         if (found, network) == ("1", "fvpn"):
@@ -78,7 +88,8 @@ class Checkpoint:
 
     def export(self) -> bytes:
         with safe_open(self.path, "numpy") as file:
-            return bytes(file.get_tensor(_EXPORT).data)
+            export = bytes(file.get_tensor(_EXPORT).data)
+        return _with_pooled_feature(export) if self.network == "aln" and self.format in ("1", "2") else export
 
     def weights(self) -> dict[str, NDArray[Any]]:
         weights = {name: array for name, array in load_file(self.path).items() if name != _EXPORT}

@@ -1,6 +1,7 @@
-"""From crops to probabilities."""
+"""From crops to probabilities and embeddings."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -11,6 +12,15 @@ from dave_models.checkpoint import Checkpoint
 from dave_models.engines.base import Device, Engine
 from dave_models.engines.choice import open_engine
 from dave_models.planes import shrink
+from dave_models.reid.embeddings import WIDTH, sketch, unit
+
+
+@dataclass(frozen=True)
+class Descriptions:
+    scores: Floats
+    """Probabilities (n, `config.width`), laid out as `config.columns`."""
+    embeddings: Floats
+    """Unit vectors (n, `WIDTH`). They compare only with those from a checkpoint of the same `version`."""
 
 
 class Classifier:
@@ -18,16 +28,22 @@ class Classifier:
         self._engine, self._batch = engine, batch
         self.config = config
 
-    def score(self, crops: Sequence[Pixels]) -> Floats:
-        """Probabilities for BGR crops of any size, (n, `config.width`), laid out as `config.columns`."""
-        side, scores = self.config.crop_px, np.empty((len(crops), self.config.width), np.float32)
+    def describe(self, crops: Sequence[Pixels]) -> Descriptions:
+        """One pass over BGR crops of any size."""
+        side, finish = self.config.crop_px, unit if self.config.embedding else sketch
+        scores, embeddings = (np.empty((len(crops), width), np.float32) for width in (self.config.width, WIDTH))
         for start in range(0, len(crops), self._batch):
-            squares = np.stack([shrink(crop, side, side)[..., ::-1] for crop in crops[start : start + self._batch]])
-            scores[start : start + self._batch] = self._engine.run(squares)[0]
+            rows = slice(start, start + self._batch)
+            squares = np.stack([shrink(crop, side, side)[..., ::-1] for crop in crops[rows]])
+            scores[rows], features = self._engine.run(squares)
+            embeddings[rows] = finish(features)
         scores[:, 0] = expit(scores[:, 0])
         for columns in self.config.columns.values():
             scores[:, columns] = softmax(scores[:, columns], axis=1)
-        return scores
+        return Descriptions(scores, embeddings)
+
+    def score(self, crops: Sequence[Pixels]) -> Floats:
+        return self.describe(crops).scores
 
 
 def load_classifier(checkpoint: Checkpoint, *, device: Device, threads: int) -> Classifier:

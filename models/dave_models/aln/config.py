@@ -7,6 +7,11 @@ from pydantic import BaseModel
 from dave_models.labels import HEADS
 
 
+class EmbeddingConfig(BaseModel, frozen=True):
+    hidden: int = 160
+    parts: int = 4
+
+
 class AlnConfig(BaseModel, frozen=True):
     """The defaults are the `fast` preset."""
 
@@ -15,6 +20,8 @@ class AlnConfig(BaseModel, frozen=True):
     """A timm model, or one of the paper's: googlenet, alexnet or fvpn."""
     crop_px: int = 128
     labels: dict[str, tuple[str, ...]] = HEADS
+    embedding: EmbeddingConfig | None = None
+    """Set once that branch has been trained, which comes last."""
 
     @property
     def columns(self) -> dict[str, slice]:

@@ -1,4 +1,4 @@
-"""The ALN's layers: one backbone, and a linear head for verification and for each attribute."""
+"""The ALN's layers: one backbone, a linear head for verification and each attribute, and a branch for the embedding."""
 
 import timm
 import torch
@@ -6,8 +6,10 @@ from torch import Tensor, nn
 
 from dave_models.aln.config import AlnConfig
 from dave_models.paper.backbones import BACKBONES
+from dave_models.reid.head import EmbeddingHead, summarise
 
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = 114.0, 58.0
+_STAGES = (-4, -3, -2, -1)
 
 
 class Aln(nn.Module):
@@ -16,18 +18,28 @@ class Aln(nn.Module):
         if (name := config.backbone) in BACKBONES:
             self.backbone = BACKBONES[name](pretrained)
         else:
-            self.backbone = timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=[-1])
+            stages = _STAGES if config.embedding else _STAGES[-1:]
+            self.backbone = timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=stages)
         with torch.no_grad():
-            self.width: int = self.backbone.eval()(torch.zeros(1, 3, config.crop_px, config.crop_px))[0].shape[1]
+            cells, pooled = summarise(*self.eval().maps(torch.zeros(1, config.crop_px, config.crop_px, 3)))
+        self.width: int = pooled.shape[1]
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(self.width, config.width))
+        self.embedding = config.embedding and EmbeddingHead(config.embedding, *cells.shape[1:], pooled=self.width)
         self.train()
+
+    def maps(self, crops: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The pixels as the backbone takes them, and its maps, finest first."""
+        pixels = (crops.permute(0, 3, 1, 2).float() - _IMAGENET_MEAN) / _IMAGENET_DEVIATION
+        return pixels, self.backbone(pixels)
 
     def pool(self, crops: Tensor) -> Tensor:
         """The pooled feature (n, `width`), which the heads read."""
-        pixels = (crops.permute(0, 3, 1, 2).float() - _IMAGENET_MEAN) / _IMAGENET_DEVIATION
-        pooled: Tensor = self.backbone(pixels)[0].mean((2, 3))
-        return pooled
+        return self.maps(crops)[1][-1].mean((2, 3))
 
-    def forward(self, crops: Tensor) -> tuple[Tensor]:
-        """From uint8 RGB `crops` (n, side, side, 3) to logits (n, `config.width`), laid out as `config.columns`."""
-        return (self.head(self.pool(crops)),)
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """From uint8 RGB `crops` (n, side, side, 3) to logits (n, `config.width`), laid out as `config.columns`,
+        and embeddings. Without that branch, the pooled feature takes their place."""
+        if not self.embedding:
+            return self.head(pooled := self.pool(crops)), pooled
+        cells, pooled = summarise(*self.maps(crops))
+        return self.head(pooled), self.embedding(cells, pooled)

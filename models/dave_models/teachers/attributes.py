@@ -24,9 +24,10 @@ class AttributeTeacher(nn.Module):
         self.head = nn.Linear(self.backbone.config.hidden_size, CONFIG.width)
         nn.init.zeros_(self.head.weight)  # A random head's first gradients would spoil the backbone.
 
-    def forward(self, crops: Tensor) -> tuple[Tensor]:
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         pixels = crops.permute(0, 3, 1, 2) / 127.5 - 1
-        return (self.head(self.backbone(pixels, interpolate_pos_encoding=True).pooler_output),)
+        pooled = self.backbone(pixels, interpolate_pos_encoding=True).pooler_output
+        return self.head(pooled), pooled
 
 
 class AttributeTeacherTask(AlnTask):

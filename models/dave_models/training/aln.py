@@ -54,7 +54,7 @@ class AlnTask:
     def losses(self, batch: list[Tensor]) -> dict[str, Tensor]:
         crops, truth, teacher = batch
         with mixed_precision(crops.device):
-            (logits,) = self.network(crops)
+            logits = self.network(crops)[0]
         return aln_loss(logits.float(), truth, teacher, self.config)
 
     def validate(self, network: nn.Module, device: str) -> dict[str, float]:
