@@ -113,12 +113,13 @@ def _read(data_dir: Path | None, config: Path | None, wanted: dict[str, Any], ru
 
 
 def open_records(settings: "Settings") -> "Database":
-    """A data folder's database, brought up to date. A service may be running on it."""
+    """A site's database, brought up to date. A service may be running on it."""
     from dave.store.database import Database
 
-    if not settings.database.is_file():
-        raise DaveError(f"there are no records in {settings.data_dir}; pass --data-dir, or --server")
-    if not (database := Database(settings.database)).is_current():
+    if not (database := Database(settings.database)).revision():
+        place = settings.data_dir if database.file else database.name
+        raise DaveError(f"there are no records in {place}; pass --data-dir, or --server")
+    if not database.is_current():
         if settings.address_file.exists() and settings.address_file.read_text():  # It would go on, and tally nothing.
             raise DaveError(f"another version of DAVE is serving {settings.data_dir}; start `dave serve` anew")
         database.migrate()

@@ -77,9 +77,9 @@ def _claimed(folder: Path, camera_id: str) -> Iterator[Path]:
 
 
 def _opened(settings: Settings) -> Database:
-    if not settings.database.exists():
+    if not (database := Database(settings.database)).revision():
         settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
-        Database(settings.database).migrate()
+        database.migrate()
     return open_records(settings)
 
 

@@ -1,6 +1,5 @@
 """The service's settings. A flag beats a DAVE_* variable, which beats the YAML file."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -38,11 +37,10 @@ class Settings(BaseSettings):
     api_token: Token | None = None
     viewer_token: Token | None = None
     redis_url: SecretStr | None = None
+    database_url: SecretStr | None = None
 
     @classmethod
     def load(cls, config: Path | None = None, **flags: Any) -> Self:
-        if os.environ.get("DAVE_DATABASE_URL"):
-            raise DaveError("DAVE_DATABASE_URL is set, but this version keeps its records in SQLite only")
         given = {name: value for name, value in flags.items() if value is not None}
         try:
             return cls(**{**(read_yaml(config) if config else {}), **EnvSettingsSource(cls)(), **given})
@@ -54,8 +52,9 @@ class Settings(BaseSettings):
         return self.media_dir or self.data_dir / "media"
 
     @property
-    def database(self) -> Path:
-        return self.data_dir / "dave.db"
+    def database(self) -> Path | SecretStr:
+        """PostgreSQL's URL, or else SQLite's file."""
+        return self.database_url or self.data_dir / "dave.db"
 
     @property
     def address_file(self) -> Path:

@@ -33,7 +33,8 @@ def select_camera(connection: Connection, camera_id: str) -> StoredCamera | None
 
 
 def select_cameras(connection: Connection) -> list[StoredCamera]:
-    return [_as_camera(row) for row in connection.execute(select(cameras).order_by(cameras.c.id))]
+    """Sorted here, since PostgreSQL would sort by its locale."""
+    return sorted(map(_as_camera, connection.execute(select(cameras))), key=lambda stored: stored.camera.id)
 
 
 class Cameras:

@@ -1,79 +1,120 @@
 """Opening the database and bringing it up to date."""
 
-import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import URL, Connection, create_engine, event, inspect, text
-from sqlalchemy.exc import DatabaseError, IntegrityError
+from pydantic import SecretStr
+from sqlalchemy import Connection, exc, inspect, text
 
+from dave.store.errors import BadValueError
+from dave.store.errors import StoreError as StoreError
+from dave.store.sqlite import Sqlite
 from dave_models.errors import DaveError
 
-_BUSY_SECONDS = 30
+if TYPE_CHECKING:
+    from dave.store.postgres import Postgres
+
+REVISIONS = sorted(path.name[:4] for path in (Path(__file__).parent / "migrations" / "versions").glob("[0-9]*.py"))
 
 
-class StoreError(DaveError):
-    pass
+def _backend(location: Path | SecretStr | str) -> "Sqlite | Postgres":
+    if isinstance(location, Path):
+        return Sqlite(location)
+    try:
+        from dave.store.postgres import Postgres
+    except ImportError:
+        raise DaveError("PostgreSQL needs its driver: run `pip install '.[postgres]'` in DAVE's folder") from None
+    return Postgres(location if isinstance(location, str) else location.get_secret_value())
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # Transactions are begun explicitly below.
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")  # A commit is acknowledged to the queue, so it must last.
+def revision_of(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        url = URL.create("sqlite", database=str(path))
-        self._engine = create_engine(
-            url, connect_args={"timeout": _BUSY_SECONDS}, hide_parameters=True, max_overflow=-1
-        )
-        event.listen(self._engine, "connect", _configure)
+    """SQLite for a path, PostgreSQL for a URL. It connects when it is first used, and can be pickled."""
+
+    def __init__(self, location: Path | SecretStr | str) -> None:
+        self._location, self._backend = location, _backend(location)
+        self.name = self._backend.name
+        """For messages: it holds no password."""
+        self.file = location if isinstance(location, Path) else None
+        """SQLite's. None means PostgreSQL."""
+        self.path: Any = location
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Database, (self._location,)
+
+    def _begin(self, statement: str, *, retry: bool = True) -> Connection:
+        connection = self._backend.engine.connect()
+        try:
+            connection.exec_driver_sql(statement)
+        except exc.DBAPIError as error:
+            connection.close()
+            if retry and error.connection_invalidated:  # The server has restarted since this connection was made.
+                return self._begin(statement, retry=False)
+            raise
+        return connection
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql(begin)
+            with self._begin(begin) as connection:
                 yield connection
-        except IntegrityError:
+                connection.commit()
+        except exc.IntegrityError:
             raise
-        except DatabaseError as error:
-            raise StoreError(f"{self.path}: {error.orig}") from None
+        except (exc.DataError, OverflowError):
+            raise BadValueError("a value is out of the database's range") from None
+        except exc.DBAPIError as error:
+            raise StoreError(f"{self.name}: {self._backend.describe(error.orig or error)}") from None
+        except exc.TimeoutError:
+            raise StoreError(f"{self.name}: all of this process's connections are busy") from None
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self) -> AbstractContextManager[Connection]:
         """One consistent view, which holds up no writer."""
-        with self._transaction("BEGIN") as connection:
-            yield connection
+        return self._transaction(self._backend.begin_read)
 
-    @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """Takes the lock at once: SQLite does not wait for it in a transaction that began by reading."""
-        with self._transaction("BEGIN IMMEDIATE") as connection:
-            yield connection
+    def write(self) -> AbstractContextManager[Connection]:
+        """There is one writer at a time, over all processes and machines. Be brief, and wait for nothing inside it."""
+        return self._transaction(self._backend.begin_write)
+
+    def overhaul(self) -> AbstractContextManager[Connection]:
+        """As `write`, for work that may take hours."""
+        return self._transaction(self._backend.begin_overhaul)
+
+    def revision(self) -> str | None:
+        """None if DAVE has never written to it. It creates nothing."""
+        if self.file and not self.file.is_file():
+            return None
+        with self.read() as connection:
+            revision = revision_of(connection)
+        if revision and revision not in REVISIONS:
+            known = f"its format is {revision}, and this one reads up to {REVISIONS[-1]}"
+            raise StoreError(f"{self.name} was written by a newer DAVE: {known}")
+        return revision
 
     def is_current(self) -> bool:
-        """Whether `migrate` has nothing to do. Much quicker than loading Alembic, and it writes nothing."""
-        head = max(path.name[:4] for path in (Path(__file__).parent / "migrations" / "versions").glob("[0-9]*.py"))
-        with self.read() as connection:
-            stamped = inspect(connection).has_table("alembic_version")
-            return stamped and connection.scalar(text("SELECT version_num FROM alembic_version")) == head
+        return self.revision() == REVISIONS[-1]
 
-    def migrate(self) -> None:
-        from alembic import command, config, util
+    def migrate(self, revision: str = REVISIONS[-1]) -> None:
+        """All or nothing. Any number of processes may do this at once: the first does the work, and the others wait."""
+        self._backend.create()
+        if self.revision() == revision:
+            return
+        from alembic import command, config
 
-        self.path.touch(0o600)  # It holds cameras' passwords.
-        with self.write() as connection:
+        with self.overhaul() as connection:
+            self._backend.equip(connection)
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", "dave.store:migrations")
-            try:
-                command.upgrade(settings, "head")
-            except util.CommandError as error:
-                raise StoreError(f"{self.path} was written by a newer DAVE ({error})") from None
+            command.upgrade(settings, revision)
 
     def disconnect(self) -> None:
-        """Do this before forking, which SQLite's connections do not survive. The next use connects again."""
-        self._engine.dispose()
+        """Do this before forking, which connections do not survive. The next use connects again."""
+        self._backend.engine.dispose()

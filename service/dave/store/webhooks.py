@@ -59,7 +59,7 @@ class Webhooks:
 
     def all(self) -> list[StoredWebhook]:
         with self._database.read() as connection:
-            return [_as_webhook(row) for row in connection.execute(select(webhooks).order_by(webhooks.c.id))]
+            return sorted(map(_as_webhook, connection.execute(select(webhooks))), key=lambda stored: stored.webhook.id)
 
     def revisions(self) -> set[int]:
         """Enough to tell whether anything has changed."""

@@ -34,9 +34,14 @@ def upgrade() -> None:
         sa.Column("until", sa.Double, nullable=False),
         sa.Column("records", sa.LargeBinary, nullable=False),
     )
+    op.create_index("vehicles_in_view", "vehicles", ["camera", "last_seen", "first_seen"])
+    if op.get_bind().dialect.name == "sqlite":  # No version before this one kept records anywhere else.
+        _fill(tallies)
+
+
+def _fill(tallies: sa.Table) -> None:
     # An id is CAMERA-EPOCH-FRAME-N, and the cast reads as far as the digits go.
     op.execute("UPDATE vehicles SET epoch = CAST(substr(id, length(camera) + 2) AS INTEGER)")
-    op.create_index("vehicles_in_view", "vehicles", ["camera", "last_seen", "first_seen"])
     op.execute("INSERT INTO looks (category, type, color) SELECT DISTINCT category, type, color FROM vehicles")
     connection = op.get_bind()
     blocks: dict[tuple[str, str, str, str, int, int], bytearray] = defaultdict(bytearray)

@@ -1,0 +1,35 @@
+"""SQLite: the embedded database of one machine."""
+
+import sqlite3
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, create_engine, event
+
+from dave.store.errors import BUSY_SECONDS
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # Transactions are begun explicitly.
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")  # A commit is acknowledged to the queue, so it must last.
+
+
+class Sqlite:
+    begin_read = "BEGIN"
+    # The lock is taken at once: SQLite does not wait for it in a transaction that began by reading.
+    begin_write = begin_overhaul = "BEGIN IMMEDIATE"
+
+    def __init__(self, path: Path) -> None:
+        self.name, self._path = str(path), path
+        url = URL.create("sqlite", database=str(path))
+        self.engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, hide_parameters=True, max_overflow=-1)
+        event.listen(self.engine, "connect", _configure)
+
+    def create(self) -> None:
+        self._path.touch(0o600)  # It holds cameras' passwords.
+
+    def equip(self, connection: Connection) -> None:
+        """It needs nothing."""
+
+    def describe(self, error: BaseException) -> str:
+        return str(error)

@@ -1,0 +1,27 @@
+import os
+
+import pytest
+from tests.rig.postgres import POSTGRES, PostgresServer
+
+from dave.store.database import Database
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not POSTGRES:
+        reason = "needs postgres with pgvector on the PATH; conda-forge has both"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    """Empty and migrated. A test that takes it runs on both kinds."""
+    server = request.getfixturevalue("postgres") if request.param == "postgres" else None
+    location = server.new_database(migrated=True) if server else tmp_path / "dave.db"
+    (opened := Database(location)).migrate()
+    yield opened
+    opened.disconnect()
+    if server:
+        server.drop(location)
