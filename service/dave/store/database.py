@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import SecretStr
 from sqlalchemy import Connection, exc, inspect, text
 
+from dave.schema.settings import Settings
 from dave.store.errors import BadValueError
 from dave.store.errors import StoreError as StoreError
 from dave.store.sqlite import Sqlite
@@ -46,6 +47,12 @@ class Database:
         self.file = location if isinstance(location, Path) else None
         """SQLite's. None means PostgreSQL."""
         self.path: Any = location
+        self.keeps_connections = True
+        """A camera's process turns this off, or a hundred cameras would take all of a server's connections."""
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.database)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Database, (self._location,)
@@ -75,6 +82,9 @@ class Database:
             raise StoreError(f"{self.name}: {self._backend.describe(error.orig or error)}") from None
         except exc.TimeoutError:
             raise StoreError(f"{self.name}: all of this process's connections are busy") from None
+        finally:
+            if not self.keeps_connections:
+                self.disconnect()
 
     def read(self) -> AbstractContextManager[Connection]:
         """One consistent view, which holds up no writer."""
