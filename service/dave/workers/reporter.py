@@ -1,27 +1,59 @@
-"""A worker's metrics. Each posts a snapshot of its own, and the API serves them together."""
+"""Posts a worker's report and its counts, once a second."""
 
 import time
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Histogram
 
 from dave.bus.bus import Bus
+from dave.bus.totals import Totals
+from dave.pipeline.events import Outcome
+from dave.schema import metrics
 from dave.schema.camera import Status
-from dave.schema.report import Family, Report
+from dave.schema.metrics import Meter
+from dave.schema.report import Report
 
-_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+def count_outcome(meter: Meter, camera: str, outcome: Outcome) -> None:
+    for dossier, vehicle in outcome.changed:
+        if dossier.exit_reason and not vehicle:
+            meter.count(metrics.TRACKS_REJECTED, camera)
+        elif dossier.exit_reason and vehicle and not vehicle.already_present:
+            meter.count(metrics.VEHICLES, camera, vehicle.category.value)
+    for event in outcome.events:
+        meter.count(metrics.EVENTS, camera, event.kind)
+        if event.vehicle and event.line and event.direction and event.kind == "line.crossed":
+            meter.count(metrics.CROSSINGS, camera, event.line, event.direction, event.vehicle.category.value)
 
 
 class Reporter:
-    def __init__(self, bus: Bus, worker: str) -> None:
-        self.registry = CollectorRegistry()
+    def __init__(self, bus: Bus, worker: str, **about: Any) -> None:
+        """`about` holds the fields of every `Report`, and may be changed between posts."""
+        self.meter, self.about = Meter(), about
+        self.registry, self._seen = CollectorRegistry(), dict[metrics.Series, float]()
+        self._totals = Totals(bus._redis)
         self._bus, self._worker, self._posted_at = bus, worker, float("-inf")
 
     def stage(self, stage: str, camera: str = "") -> Histogram:
-        description = "Time that a stage took over one frame (ingest) or one batch (aln, recorder)."
-        seconds = Histogram(
-            "dave_stage_seconds", description, ["stage", "camera"], registry=self.registry, buckets=_SECONDS
-        )
+        buckets = metrics.STAGE_SECONDS.buckets
+        seconds = Histogram("dave_stage_seconds", "", ["stage", "camera"], registry=self.registry, buckets=buckets)
         return seconds.labels(stage, camera)
+
+    def _read_registry(self) -> None:
+        for family in self.registry.collect():
+            metric = metrics.CATALOGUE[family.name + ("_total" if family.type == "counter" else "")]
+            below = 0.0
+            for index, sample in enumerate(family.samples):
+                series, value = (metric.name, *(sample.labels[name] for name in metric.labels)), sample.value
+                if sample.name.endswith("_bucket"):
+                    series, value, below = (*series, str(index)), value - below, value
+                elif sample.name.endswith("_sum"):
+                    series = (*series, metrics.SUM)
+                elif sample.name != metric.name:
+                    continue
+                if value != self._seen.get(series):
+                    self.meter.amounts[series] += value - self._seen.get(series, 0)
+                    self._seen[series] = value
 
     @property
     def due(self) -> bool:
@@ -29,20 +61,10 @@ class Reporter:
 
     def post(self, status: Status | None = None) -> None:
         self._posted_at = time.monotonic()
-        metrics = [
-            Family(
-                name=metric.name,
-                help=metric.documentation,
-                type=metric.type,
-                samples=[
-                    (each.name, each.labels, each.value)
-                    for each in metric.samples
-                    if each.name != f"{metric.name}_created"
-                ],
-            )
-            for metric in self.registry.collect()
-        ]
-        self._bus.post(self._worker, Report(time=time.time(), metrics=metrics, status=status))
+        self._read_registry()
+        self._totals.post(self.meter)
+        report = Report.model_validate({"time": time.time(), "metrics": [], "status": status, **self.about})
+        self._bus.post(self._worker, report)
 
     def beat(self) -> None:
         if self.due:
