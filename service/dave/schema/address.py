@@ -1,6 +1,8 @@
 """A camera's URL or file path, and keeping its password out of sight."""
 
 import re
+import socket
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import quote, unquote, urlsplit
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "http", "https")
@@ -18,6 +20,7 @@ _SECRET_VALUE = re.compile(
     r"|(?:password|passwd|pwd|token)=)[^&]*",
     re.IGNORECASE,
 )
+_EC2_METADATA, _NAT64 = ip_address("fd00:ec2::254"), ip_network("64:ff9b::/96")
 _EXAMPLE = "rtsp://192.0.2.10:554/stream"
 
 
@@ -83,3 +86,24 @@ def checked(address: str) -> str:
     if not host:
         raise ValueError(f"the URL's host or port is missing or malformed; expected, say, {_EXAMPLE}")
     return address
+
+
+def _is_link_local(address: IPv4Address | IPv6Address) -> bool:
+    if isinstance(address, IPv6Address) and (address.ipv4_mapped or address in _NAT64):
+        address = IPv4Address(address.packed[-4:])
+    return address.is_link_local or address == _EC2_METADATA
+
+
+def refuse_link_local(url: str, *, resolve: bool) -> bool:
+    """Raises `ValueError` for a host where clouds serve their machines' credentials, however it is spelt.
+
+    With `resolve`, a name is looked up, which may take seconds. Returns whether the host's addresses are known.
+    """
+    host = unquote(urlsplit(without_login(url)).hostname or "").partition("%")[0]  # What follows % is an interface.
+    try:
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM, flags=0 if resolve else socket.AI_NUMERICHOST)
+    except (OSError, UnicodeError):
+        return False
+    if any(_is_link_local(ip_address(each[4][0])) for each in found):
+        raise ValueError(f"{host} is a link-local address, which DAVE does not connect to; give the device another")
+    return True

@@ -19,7 +19,9 @@ NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 Name = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
 Text = Annotated[str, StringConstraints(max_length=256)]
 
-CameraState = Literal["starting", "online", "offline", "finished", "disabled"]
+CameraState = Literal["starting", "online", "degraded", "offline", "finished", "disabled"]
+Fault = Literal["frozen", "black", "moved"]
+"""Why a camera that is connected is degraded."""
 
 
 def name_for(url: str) -> str:
@@ -65,6 +67,7 @@ class Scope(Rules):
     )
     region: Polygon | None = Field(default=None, description="Search only here.")
     masks: list[Polygon] = Field(default=[], max_length=32, description="Areas that give no vehicles.")
+    keep_scenes: bool = Field(default=False, description="Keep one full picture of the scene for each vehicle.")
 
 
 class _Described(Scope):
@@ -77,6 +80,18 @@ class _Described(Scope):
     labels: dict[Name, Text] = Field(default={}, max_length=32)
     start_time: Annotated[Time, AfterValidator(plausible)] | None = Field(
         default=None, description="For a file: when its first frame was taken."
+    )
+    max_fps: float | None = Field(
+        default=None, ge=1, le=240, description="Analyse no more frames than this in a second. Default: all."
+    )
+    poll_seconds: float | None = Field(
+        default=None,
+        ge=0.05,
+        le=3600,
+        description="For a URL that serves one picture: how often to ask. Default: as often as it changes, up to 4/s.",
+    )
+    view_checked: Time | None = Field(
+        default=None, description="Set it to the present to confirm that the lines still fit a camera that has moved."
     )
 
 
@@ -112,25 +127,25 @@ def camera_of(url: str, fields: Mapping[str, Any]) -> Camera:
         raise DaveError(f"{address.masked(url)}: {explain(error.errors(), Camera.model_fields)}") from None
 
 
-class Status(BaseModel):
-    """What a camera's process last said of itself."""
-
-    generation: int
+class _Condition(BaseModel):
     state: CameraState = "starting"
+    fault: Fault | None = Field(default=None, description="Why it is `degraded`.")
     last_error: str | None = None
     last_frame_time: datetime | None = None
     fps: float | None = Field(default=None, description="Frames analysed in a second, lately.")
     width: int | None = None
     height: int | None = None
+    progress: float | None = Field(default=None, description="How much of a file has been read, 0..1.")
 
 
-class CameraView(_Described):
+class Status(_Condition):
+    """What a camera's process last said of itself."""
+
+    generation: int
+
+
+class CameraView(_Condition, _Described):
     """A camera without its password, and how it is doing."""
 
     simulated: bool
     state: CameraState
-    last_error: str | None = None
-    last_frame_time: datetime | None = None
-    fps: float | None = None
-    width: int | None = None
-    height: int | None = None

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dave.schema.address import checked, masked, with_login, without_login
+from dave.schema.address import checked, masked, refuse_link_local, with_login, without_login
 from dave.schema.camera import Camera, name_for
 
 passwords = st.text("Zq9@#%/:?&= é", min_size=1, max_size=12).map(lambda text: f"XX{text}YY")
@@ -71,3 +71,27 @@ def test_a_source_is_the_same_under_another_password_but_not_on_another_channel(
 def test_a_bad_url_is_refused_with_its_cause(url, cause):
     with pytest.raises(ValueError, match=cause):
         checked(url)
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        *("169.254.1.2", "2851995906", "0xa9fe0102", "0251.0376.1.2", "169.254.258", "me:p@ss@169.254.1.2:80"),
+        *("[fe80::1]", "[FE80::1%25eth0]", "[::ffff:169.254.1.2]", "[64:ff9b::a9fe:102]", "[fd00:ec2::254]"),
+    ],
+)
+def test_link_local_addresses_are_refused_in_any_spelling(host):
+    with pytest.raises(ValueError, match="link-local"):
+        refuse_link_local(f"rtsp://{host}/stream", resolve=False)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "192.168.1.64", "[::1]", "169.254.1.2:x@10.0.0.1", "camera.invalid"])
+def test_other_addresses_are_not(host):
+    assert refuse_link_local(f"rtsp://{host}/stream", resolve=False) == (host != "camera.invalid")
+
+
+def test_a_name_is_refused_if_any_of_its_addresses_is_link_local(monkeypatch):
+    answers = [(0, 0, 0, "", (each, 0)) for each in ("10.0.0.1", "169.254.1.2")]
+    monkeypatch.setattr("socket.getaddrinfo", lambda *_, **__: answers)
+    with pytest.raises(ValueError, match=r"camera\.invalid is a link-local"):
+        refuse_link_local("http://camera.invalid/", resolve=True)
