@@ -28,6 +28,8 @@ class Decoder:
         self._codec.thread_count, self._codec.thread_type = min(threads, _MOST_THREADS), "AUTO"
         self._time_base = float(self.stream.time_base or 0)
         self._pixel_aspect = float(self.stream.sample_aspect_ratio or 1)
+        self.codec: str = self._codec.codec.canonical_name
+        self.fps = float(self.stream.guessed_rate or self.stream.average_rate or 0) or None
         self.failures = 0
 
     def decode(self, packet: "Packet | None") -> Iterator[tuple[float | None, Planes]]:

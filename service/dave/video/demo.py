@@ -11,7 +11,7 @@ _FPS = 15
 
 
 class DemoSource:
-    recording = None
+    recording, codec, fps = None, None, _FPS
 
     def __init__(self, seed: int) -> None:
         self._road = RoadScene(seed)

@@ -31,21 +31,22 @@ class FileSource:
     def __init__(self, address: str, container: av.container.InputContainer, decoder: Decoder) -> None:
         self._address, self._container, self._decoder = address, container, decoder
         self._remote, stream = bool(scheme_of(address)), decoder.stream
-        fps = float(stream.guessed_rate or stream.average_rate or 25)
+        self.codec, self.fps = decoder.codec, decoder.fps
+        fps = decoder.fps or 25
         estimate = round((container.duration or 0) / av.time_base * fps)
         self.created = _created(container)
         """Unix seconds, if its metadata says."""
         start = self.created or round(time.time() if self._remote else Path(address).stat().st_mtime, 3)
         self.recording = Recording(start, fps, stream.frames or estimate or None)
 
-    def _stated_seconds(self) -> float:
+    def stated_seconds(self) -> float:
         stream = self._decoder.stream
         stated = stream.duration * stream.time_base if stream.duration and stream.time_base else None
         return float(stated or (self._container.duration or 0) / av.time_base)
 
     def measure(self) -> float:
         """Its length in seconds. A file that states none is read through for it, and then has no frames left."""
-        seconds = self._stated_seconds() or sum(packet is not None for packet in self._packets()) / self.recording.fps
+        seconds = self.stated_seconds() or sum(packet is not None for packet in self._packets()) / self.recording.fps
         if not seconds:
             raise NotVideoError(self._address, "it has no frames")
         return seconds
@@ -78,7 +79,7 @@ class FileSource:
         self.recording.damage = self._damage(offset + 1 / self.recording.fps)
 
     def _damage(self, seconds_read: float) -> str | None:
-        if seconds_read < (seconds := self._stated_seconds()) - _DURATION_SLACK_SECONDS:
+        if seconds_read < (seconds := self.stated_seconds()) - _DURATION_SLACK_SECONDS:
             cut_off = f"the file is cut off after {seconds_read:.0f} of its {seconds:.0f} s"
             if self._container.format.name == "hls":  # FFmpeg passes over segments that it cannot fetch.
                 raise SourceError(self._address, cut_off)

@@ -29,6 +29,13 @@ class Source(Protocol):
     def recording(self) -> "Recording | None":
         """None for a live source, which drops the frames that its reader is too slow for."""
 
+    @property
+    def codec(self) -> str | None: ...
+
+    @property
+    def fps(self) -> float | None:
+        """As the source states it, if it does."""
+
     def __iter__(self) -> Iterator[Frame]: ...
 
     def interrupt(self) -> None:

@@ -36,6 +36,7 @@ class StreamSource:
 
     def __init__(self, address: str, container: av.container.InputContainer, decoder: Decoder) -> None:
         self._address, self._decoder = address, decoder
+        self.codec, self.fps = decoder.codec, decoder.fps
         self._packets: queue.Queue[tuple[Packet | None, float] | SourceError] = queue.Queue(_MAX_PACKETS)
         self._closed, self._interrupted = threading.Event(), False
         self._timestamped = not container.format.name.endswith(_UNTIMED_FORMATS)
