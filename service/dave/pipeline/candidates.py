@@ -5,7 +5,7 @@ from typing import Any
 from dave.pipeline.journal import Journal
 from dave.pipeline.models import Models
 from dave.pipeline.search import search
-from dave.schema.camera import Scope
+from dave.schema.camera import Fault, Scope
 from dave.schema.entries import Candidate, EndReason, Entry, ExitReason, RunReport
 from dave.schema.geometry import PathPoint
 from dave.tracking.border import is_whole
@@ -51,16 +51,36 @@ class Spotter:
             point = PathPoint(frame.time, round((x1 + x2) / 2, 4), round(y2, 4), round(x2 - x1, 4), round(y2 - y1, 4))
             if not (journal := self._journals.get(track_id)):
                 opening = frame.time - (self._opened or 0) < _OPENING_SECONDS
-                journal = self._journals[track_id] = Journal(point, self._rules, already_present=opening)
+                journal = Journal(point, self._rules, already_present=opening, with_scene=self._rules.keep_scenes)
+                self._journals[track_id] = journal
             journal.follow(point, self._rules, confirmed=confirmed[row])
             journal.album.offer(frame.picture, tracks.boxes[row], promises[row], frame.time)
             if journal.has_news(whole=whole[row]):
                 entries.append(self._candidate(track_id, journal))
         return tracks, entries
 
+    def restart(self, tracker: Tracker | None = None) -> list[Entry]:
+        """End every track, and follow what comes next with this tracker or a new one."""
+        self._tracker = tracker or Tracker()
+        return [entry for track_id in list(self._journals) for entry in self._end(track_id, "interrupted")]
+
+    def degrade(self, fault: Fault, error: str, *, since: float, now: float) -> list[Entry]:
+        """The picture has been of no use from `since` on, so that time is taken back."""
+        entries = [*(self._keep_time(now) if self._opened is None else []), *self.restart(), self._span()]
+        self._span_start = self._time = now
+        return [*entries, RunReport(**self._envelope(), kind="degraded", reason=fault, error=error, since=since)]
+
+    def recover(self, now: float) -> list[Entry]:
+        return [*self._keep_time(now), RunReport(**self._envelope(), kind="recovered")]
+
+    def idle(self) -> list[Entry]:
+        """Tells the recorder that a run which sees no frames is still alive."""
+        report, self._span_start = self._span(), self._time
+        return [report]
+
     def finish(self, reason: EndReason, *, error: str | None = None, now: float | None = None) -> list[Entry]:
         """End every track and the run: at `now`, or at its last frame."""
-        entries = [entry for track_id in list(self._journals) for entry in self._end(track_id, "interrupted")]
+        entries = self.restart()
         if self._opened is not None:
             entries.append(self._span())
         self._time = max(self._time, now or 0)
@@ -108,4 +128,5 @@ class Spotter:
             happenings=happenings,
             crops=journal.album.take(),
             path=path,
+            scene=journal.album.take_scene() if journal.scene_is_due else None,
         )

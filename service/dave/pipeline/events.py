@@ -11,8 +11,25 @@ from dave.schema.base import utc
 from dave.schema.camera import Origin
 from dave.schema.dossier import Dossier, Evidence
 from dave.schema.entries import Candidate, Happening, Observation, RunReport
-from dave.schema.event import Event, Vehicle
+from dave.schema.event import Event, Kind, Vehicle
 from dave_models.boxes import intersections
+
+KEPT_CROPS = 3
+_CAMERA_EVENTS: dict[str, Kind] = {
+    "began": "camera.online",
+    "degraded": "camera.degraded",
+    "recovered": "camera.online",
+    "ended": "camera.offline",
+}
+
+
+def _show_newest(dossier: Dossier) -> None:
+    """A better crop takes the number of the worst, so that every number that an event has named stays good."""
+    shown, newest = dossier.shown, len(dossier.evidence) - 1
+    if len(shown) < KEPT_CROPS:
+        shown.append(newest)
+    elif (worst := min([newest, *shown], key=lambda index: dossier.evidence[index].worth)) != newest:
+        shown[shown.index(worst)] = newest
 
 
 @dataclass
@@ -39,7 +56,9 @@ class Ledger:
         dossier.box, dossier.models, dossier.first_box = entry.box, models, dossier.first_box or entry.box
         dossier.travelled |= not intersections(np.array([dossier.first_box]), np.array([entry.box])).any()
         for crop, scores in zip(entry.crops, observation.scores, strict=True):
-            dossier.evidence.append(Evidence(time=crop.time, quality=crop.quality, scores=scores))
+            dossier.evidence.append(Evidence(time=crop.time, quality=crop.quality, scores=scores, aln=observation.aln))
+            if crop.jpeg:
+                _show_newest(dossier)
         return self._settle(dossier, entry.happenings, Outcome())
 
     def _interrupt(self) -> Outcome:
@@ -96,6 +115,7 @@ class Ledger:
             return None
         if happening.kind == "zone.entered":
             dossier.zones[happening.zone] = happening.time
+            dossier.visited = sorted({*dossier.visited, happening.zone})
         elif happening.kind == "zone.exited":
             dossier.zones.pop(happening.zone, None)
         return sum(happening.zone in each.zones for each in self._open.values())
@@ -107,6 +127,7 @@ class Ledger:
         dossier.verified |= scores.vehicle >= VERIFIED
         if not dossier.verified:
             return None
+        worths = [dossier.evidence[index].worth for index in dossier.shown]
         return Vehicle(
             **dict(appearance(scores)),
             **dossier.model_dump(include={"id", "box", "already_present", "exit_reason", "speed_kmh", "movement"}),
@@ -114,7 +135,8 @@ class Ledger:
             simulated=self.origin.simulated,
             first_seen=utc(dossier.first_seen),
             last_seen=utc(dossier.last_seen),
-            crops=len(dossier.evidence),
+            crops=len(worths),
+            best_crop=worths.index(max(worths)) if worths else 0,
         )
 
     def report(self, report: RunReport, models: str) -> Outcome:
@@ -124,7 +146,7 @@ class Ledger:
                 Event(
                     **dict(self.origin),
                     id=report.event_id(report.kind),
-                    kind="camera.online" if report.kind == "began" else "camera.offline",
+                    kind=_CAMERA_EVENTS[report.kind],
                     time=utc(report.time),
                     models=models,
                     reason=report.reason,

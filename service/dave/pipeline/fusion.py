@@ -3,10 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from dave.schema.dossier import Evidence
 from dave.schema.entries import Scores
 from dave.schema.event import Appearance, Attribute
+from dave.schema.vectors import pack, unpack
 from dave_models.labels import UNKNOWN, category_of
+from dave_models.reid.embeddings import pool
 
 VERIFIED = 0.5
 _TRAVELLING_ODDS = 7.5
@@ -42,8 +46,7 @@ def fuse(evidence: Sequence[Evidence], *, travelled: bool = False) -> Scores:
     vehicle = sum(weight * each.scores.vehicle for weight, each in zip(weights, evidence, strict=True)) / sum(weights)
     if travelled:
         vehicle = _TRAVELLING_ODDS * vehicle / (_TRAVELLING_ODDS * vehicle + 1 - vehicle)
-    # A crop that misses the vehicle has nothing to say about it.
-    weights = [weight * (each.scores.vehicle + 1e-3) for weight, each in zip(weights, evidence, strict=True)]
+    weights = [each.worth for each in evidence]
     attributes: dict[str, dict[str, float]] = {"color": defaultdict(float), "type": defaultdict(float)}
     for weight, each in zip(weights, evidence, strict=True):
         for attribute, chances in attributes.items():
@@ -51,3 +54,10 @@ def fuse(evidence: Sequence[Evidence], *, travelled: bool = False) -> Scores:
                 chances[value] += chance * weight / sum(weights)
     views = [each for weight, each in zip(weights, evidence, strict=True) if weight >= _GOOD_VIEW * max(weights)]
     return Scores(vehicle=vehicle, attributes={**attributes, "pose": views[-1].scores.attributes["pose"]})
+
+
+def pooled(evidence: Sequence[Evidence]) -> bytes | None:
+    """One embedding from those that the newest crop's ALN made, as they do not compare with another's."""
+    own = [(each.scores.embedding, each.worth) for each in evidence if each.aln == evidence[-1].aln]
+    vectors = [vector for vector, _ in own if vector]
+    return pack(pool(unpack(vectors), np.array([worth for vector, worth in own if vector]))) if vectors else None

@@ -11,13 +11,15 @@ _PATH_STEP = 0.08
 _WAIT_TO_BE_WHOLE_SECONDS = 1.0
 """A vehicle cut by the picture's border is announced once it is all in view, or after this long."""
 _REPORT_SECONDS = 60.0
+_SCENE_SECONDS = 10.0
+"""A scene is that of the best view in this time, after which a vehicle that stays must not hold on to a frame."""
 
 
 class Journal:
-    def __init__(self, point: PathPoint, rules: Rules, *, already_present: bool) -> None:
+    def __init__(self, point: PathPoint, rules: Rules, *, already_present: bool, with_scene: bool = False) -> None:
         self.first_seen, self.last, self.already_present = point.time, point, already_present
-        self.album = Album()
-        self.confirmed = self.announced = False
+        self.album = Album(with_scene=with_scene)
+        self.confirmed = self.announced = self._ended = False
         self.revision = 0
         self._reported = point.time
         self._entry = self._noted = point
@@ -46,8 +48,13 @@ class Journal:
             self._happenings += self._watch.advance([point])
 
     def end(self, reason: ExitReason) -> None:
+        self._ended = True
         self._note(self.last)
         self._happenings += [*self._watch.settle(), self._watch.exit(reason)]
+
+    @property
+    def scene_is_due(self) -> bool:
+        return self.album.has_scene and (self._ended or self.last.time - self.first_seen > _SCENE_SECONDS)
 
     def has_news(self, *, whole: bool) -> bool:
         time = self.last.time
@@ -55,7 +62,7 @@ class Journal:
             return self.confirmed
         if not self.announced:
             return whole or time - self.first_seen > _WAIT_TO_BE_WHOLE_SECONDS
-        return self.album.has_news(time) or time - self._reported > _REPORT_SECONDS
+        return self.album.has_news(time) or self.scene_is_due or time - self._reported > _REPORT_SECONDS
 
     def take(self) -> tuple[list[Happening], list[PathPoint]]:
         happenings, path = self._happenings, self._path

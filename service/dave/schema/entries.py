@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from dave.schema.camera import Fault
 from dave.schema.geometry import Box, Direction, PathPoint
 from dave.schema.rules import Roster
 
@@ -21,13 +22,24 @@ VehicleKind = Literal[
 ]
 
 
-class Crop(BaseModel):
+class _Binary(BaseModel):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
+
+class Crop(_Binary):
     time: float
     box: Box
     quality: float
     monochrome: bool
+    jpeg: bytes
+    """Empty if it is not to be stored."""
+
+
+class Scene(_Binary):
+    """A whole frame, and where one vehicle is in it."""
+
+    time: float
+    box: Box
     jpeg: bytes
 
 
@@ -56,8 +68,8 @@ class Happening(BaseModel):
 
 
 class _Entry(BaseModel):
-    format: Literal[1, 2] = 2
-    """2 added zones, speeds, movements and rosters, all of which 1 merely lacks."""
+    format: Literal[1, 2, 3] = 3
+    """Older ones merely lack things: 2 added zones, speeds, movements and rosters; 3, scenes, embeddings and faults."""
     camera: str
     epoch: int
     number: int
@@ -79,30 +91,34 @@ class Candidate(_Entry):
     happenings: list[Happening]
     crops: list[Crop]
     path: list[PathPoint]
+    scene: Scene | None = None
 
 
 class RunReport(_Entry):
-    """A run began, analysed the span from `since` to `time`, or ended."""
+    """A run began, analysed the span from `since` to `time`, has had a faulty picture since `since`, or ended."""
 
-    kind: Literal["began", "analysed", "ended"]
+    kind: Literal["began", "analysed", "degraded", "recovered", "ended"]
     since: float | None = None
     roster: Roster | None = None
     """The rules in force during the span."""
-    reason: EndReason | None = None
+    reason: EndReason | Fault | None = None
     error: str | None = None
 
-    def event_id(self, kind: Literal["began", "ended"]) -> str:
-        return f"{self.camera}-{self.epoch}.{kind}"
+    def event_id(self, kind: Literal["began", "degraded", "recovered", "ended"]) -> str:
+        once = f"{self.camera}-{self.epoch}.{kind}"
+        return once if kind in ("began", "ended") else f"{once}.{self.number}"
 
 
 Entry = Annotated[Candidate | RunReport, Field(discriminator="kind")]
 
 
-class Scores(BaseModel):
+class Scores(_Binary):
     """The ALN's word on one crop: the chance that it is a vehicle, and of each value of each attribute."""
 
     vehicle: float
     attributes: dict[str, dict[str, float]]
+    embedding: bytes | None = None
+    """As `schema.vectors` packs it."""
 
 
 class Observation(BaseModel):
@@ -111,3 +127,10 @@ class Observation(BaseModel):
     entry: Entry
     scores: list[Scores]
     aln: str
+
+    def drop_pictures(self) -> None:
+        """Its vehicle's records and embedding will be stored all the same."""
+        if isinstance(self.entry, Candidate):
+            self.entry.scene = None
+            for crop in self.entry.crops:
+                crop.jpeg = b""

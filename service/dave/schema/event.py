@@ -5,11 +5,11 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
-from dave.schema.camera import Origin
+from dave.schema.camera import Fault, Origin
 from dave.schema.entries import EndReason, ExitReason, Movement, VehicleKind
 from dave.schema.geometry import Box, Direction, PathPoint
 
-Kind = Literal[VehicleKind, "camera.online", "camera.offline"]
+Kind = Literal[VehicleKind, "camera.online", "camera.offline", "camera.degraded"]
 Item = TypeVar("Item")
 
 
@@ -39,6 +39,7 @@ class Vehicle(Sighting):
     already_present: bool = Field(description="It was there when the camera's run began, so it is no arrival.")
     exit_reason: ExitReason | None = Field(description="Null while it is in view.")
     crops: int = Field(description="How many there are under /v1/vehicles/{id}/crops/, from 0.")
+    best_crop: int = Field(default=0, description="The number of the clearest.")
     speed_kmh: float | None = Field(default=None, description="Known at its exit, on a calibrated camera.")
     movement: Movement | None = Field(default=None, description="Known at its exit, on a camera with legs.")
 
@@ -54,7 +55,7 @@ class Event(Origin):
     time: datetime = Field(description="Of the frame.")
     models: str = Field(description="The versions of the FVPN and the ALN.")
     vehicle: Vehicle | None = None
-    reason: ExitReason | EndReason | None = None
+    reason: ExitReason | EndReason | Fault | None = None
     error: str | None = None
     line: str | None = None
     direction: Direction | None = None

@@ -76,16 +76,23 @@ class Batch:
         elif began := self._connection.scalar(select(events.c.time).where(events.c.id == end.event_id("began"))):
             self.add_span(end.model_copy(update={"since": min(began, end.time)}))
 
+    def retract_spans(self, report: RunReport) -> None:
+        """The picture has been of no use from the report's `since` on, so that time was not analysed."""
+        own = spans.c.epoch == report.epoch
+        self._execute(delete(spans).where(own, spans.c.since >= report.since))
+        self._execute(update(spans).where(own, spans.c.until > report.since), {"until": report.since})
+
     def _roster(self, camera_id: str) -> Roster:
         """For a report that names none, as those of format 1 do."""
         return stored.camera.roster if (stored := self.camera(camera_id)) else Roster()
 
     def add_evidence(self, candidate: Candidate, dossier: Dossier) -> None:
         first = len(dossier.evidence) - len(candidate.crops)
-        for number, crop in enumerate(candidate.crops, first):
-            self._execute(
-                insert(crops), {"vehicle": dossier.id, "number": number, "time": crop.time, "jpeg": crop.jpeg}
-            )
+        for number, index in enumerate(dossier.shown):
+            if index >= first:
+                crop, key = candidate.crops[index - first], {"vehicle": dossier.id, "number": number}
+                self._execute(delete(crops).filter_by(**key))
+                self._execute(insert(crops), {**key, "time": crop.time, "jpeg": crop.jpeg})
         if candidate.path:
             self._execute(
                 insert(paths), {"vehicle": dossier.id, "revision": candidate.revision, "points": candidate.path}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from dave.schema.entries import Crop
+from dave.schema.entries import Crop, Scene
 from dave.schema.geometry import as_box
 from dave.tracking.border import is_whole
 from dave_models.arrays import Floats
@@ -22,6 +22,7 @@ _ENOUGH_VIEWS = 3
 _HOLD_SECONDS = 0.5
 _FRESH_VIEW_SECONDS = 5.0
 _TYPICAL_SHARPNESS = 8.0
+_SCENE_QUALITY = 80
 
 
 def promise(boxes: Floats, scores: Floats, picture: Planes) -> Floats:
@@ -46,7 +47,10 @@ class _Cut:
 class Album:
     """Holds on to the best unsent view of one track. Only those that are sent are converted and compressed."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_scene: bool = False) -> None:
+        self._wants_scene = with_scene
+        self._scene: _Cut | None = None
+        """The whole frame of the best view so far. It is no copy, and tracks share it."""
         self._best: _Cut | None = None
         self._held_since = 0.0
         self._sent: list[Crop] = []
@@ -65,6 +69,8 @@ class Album:
         if not self._best or quality > self._best.quality:
             pixels = replace(view, y=view.y.copy(), u=view.u.copy(), v=view.v.copy())
             self._best = _Cut(time, box.copy(), promise, quality, picture.is_monochrome(), pixels)
+            if self._wants_scene and (not self._scene or quality > self._scene.quality):
+                self._scene = replace(self._best, pixels=picture)
 
     def _is_another_view(self, box: Floats, promise: float, time: float) -> bool:
         if not 0 < len(self._sent) < _ENOUGH_VIEWS or promise < 0.5 * self._bar:
@@ -77,6 +83,17 @@ class Album:
         if not self._best or time - self._held_since < _HOLD_SECONDS or len(self._sent) >= MAX_CROPS - 1:
             return False
         return len(self._sent) < _ENOUGH_VIEWS or self._best.promise > _WORTH_SENDING * self._bar
+
+    @property
+    def has_scene(self) -> bool:
+        return self._scene is not None
+
+    def take_scene(self) -> Scene | None:
+        """There is only ever one."""
+        if not (cut := self._scene):
+            return None
+        self._scene, self._wants_scene = None, False
+        return Scene(time=cut.time, box=as_box(cut.box), jpeg=encode_jpeg(cut.pixels.to_bgr(), _SCENE_QUALITY))
 
     def take(self) -> list[Crop]:
         if not (cut := self._best):
