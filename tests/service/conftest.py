@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from tests.rig.disk import SmallDisk
 from tests.rig.postgres import POSTGRES, PostgresServer
 
 from dave.store.database import Database
@@ -25,3 +26,14 @@ def database(request, tmp_path):
     opened.disconnect()
     if server:
         server.drop(location)
+
+
+@pytest.fixture
+def small_disk():
+    """Of 200 MB. Even in CI it is skipped where mounting is not allowed."""
+    try:
+        disk = SmallDisk(200)
+    except PermissionError as error:
+        pytest.skip(f"needs root: {error}")
+    with disk:
+        yield disk

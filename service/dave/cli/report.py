@@ -116,7 +116,7 @@ def open_records(settings: "Settings") -> "Database":
     """A site's database, brought up to date. A service may be running on it."""
     from dave.store.database import Database
 
-    if not (database := Database(settings.database)).revision():
+    if not (database := Database.of(settings)).revision():
         place = settings.data_dir if database.file else database.name
         raise DaveError(f"there are no records in {place}; pass --data-dir, or --server")
     if not database.is_current():

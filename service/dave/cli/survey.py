@@ -77,7 +77,7 @@ def _claimed(folder: Path, camera_id: str) -> Iterator[Path]:
 
 
 def _opened(settings: Settings) -> Database:
-    if not (database := Database(settings.database)).revision():
+    if not (database := Database.of(settings)).revision():
         settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
         database.migrate()
     return open_records(settings)

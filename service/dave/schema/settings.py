@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr, TypeAdapter, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from dave.schema.base import explain, read_yaml
@@ -24,6 +24,17 @@ def _sendable(token: SecretStr) -> SecretStr:
 Token = Annotated[SecretStr, AfterValidator(_sendable)]
 
 
+def _size_or_folder(given: object) -> object:
+    if isinstance(given, str | Path) and str(given).startswith(("/", ".", "~")):
+        if not (folder := Path(given).expanduser().resolve()).is_dir():
+            raise ValueError(f"there is no folder {folder}")
+        return folder
+    try:
+        return TypeAdapter(ByteSize).validate_python(given)
+    except ValidationError:
+        raise ValueError("expected a size such as 200GB, or a folder such as /var/lib/postgresql") from None
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="DAVE_", env_ignore_empty=True, hide_input_in_errors=True)
 
@@ -38,6 +49,9 @@ class Settings(BaseSettings):
     viewer_token: Token | None = None
     redis_url: SecretStr | None = None
     database_url: SecretStr | None = None
+    database_disk: Annotated[int | Path, BeforeValidator(_size_or_folder)] | None = None
+    """PostgreSQL does not tell how much room it has: its disk's size, or a folder on that disk."""
+    disk_reserve: ByteSize | None = None
 
     @classmethod
     def load(cls, config: Path | None = None, **flags: Any) -> Self:

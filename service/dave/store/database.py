@@ -9,6 +9,7 @@ from pydantic import SecretStr
 from sqlalchemy import Connection, exc, inspect, text
 
 from dave.schema.settings import Settings
+from dave.store.disk import Disk
 from dave.store.errors import BadValueError
 from dave.store.errors import StoreError as StoreError
 from dave.store.sqlite import Sqlite
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from dave.store.postgres import Postgres
 
 REVISIONS = sorted(path.name[:4] for path in (Path(__file__).parent / "migrations" / "versions").glob("[0-9]*.py"))
+_DISK_FULL = "53100"
 
 
 def _backend(location: Path | SecretStr | str) -> "Sqlite | Postgres":
@@ -46,13 +48,20 @@ class Database:
         """For messages: it holds no password."""
         self.file = location if isinstance(location, Path) else None
         """SQLite's. None means PostgreSQL."""
+        self.kind = self._backend.engine.name
+        """`sqlite` or `postgresql`."""
+        self.disk = Disk(self.read, self.file)
         self.path: Any = location
         self.keeps_connections = True
         """A camera's process turns this off, or a hundred cameras would take all of a server's connections."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(settings.database)
+        database = cls(settings.database)
+        database.disk = Disk(
+            database.read, database.file, server_disk=settings.database_disk, reserve_bytes=settings.disk_reserve
+        )
+        return database
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Database, (self._location,)
@@ -79,6 +88,8 @@ class Database:
         except (exc.DataError, OverflowError):
             raise BadValueError("a value is out of the database's range") from None
         except exc.DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) == _DISK_FULL:
+                self.disk.struck()
             raise StoreError(f"{self.name}: {self._backend.describe(error.orig or error)}") from None
         except exc.TimeoutError:
             raise StoreError(f"{self.name}: all of this process's connections are busy") from None
@@ -124,6 +135,10 @@ class Database:
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", "dave.store:migrations")
             command.upgrade(settings, revision)
+
+    def scrub(self) -> None:
+        """Overwrite what was deleted now, unless a reader still has it in view. PostgreSQL does so in its own time."""
+        self._backend.scrub()
 
     def disconnect(self) -> None:
         """Do this before forking, which connections do not survive. The next use connects again."""

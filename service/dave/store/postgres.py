@@ -104,6 +104,9 @@ class Postgres:
             raise StoreError(f"{self.name}: pgvector is not installed on that server, and DAVE needs it")
         connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS vector")
 
+    def scrub(self) -> None:
+        """That is left to autovacuum."""
+
     def describe(self, error: BaseException) -> str:
         """The first line only: the others quote statements and rows."""
         message = str(error).partition("\n")[0]

@@ -1,17 +1,24 @@
 """SQLite: the embedded database of one machine."""
 
 import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, event
 
 from dave.store.errors import BUSY_SECONDS
 
+_JOURNAL_BYTES = 16 * 2**20
+"""The write-ahead log grows while a long read goes on, such as a backup. Afterwards it shrinks to this."""
+_SCRUB_SECONDS = 0.25
+
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # Transactions are begun explicitly.
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")  # A commit is acknowledged to the queue, so it must last.
+    connection.execute("PRAGMA secure_delete = ON")
+    connection.execute(f"PRAGMA journal_size_limit = {_JOURNAL_BYTES}")
 
 
 class Sqlite:
@@ -30,6 +37,11 @@ class Sqlite:
 
     def equip(self, connection: Connection) -> None:
         """It needs nothing."""
+
+    def scrub(self) -> None:
+        """The write-ahead log keeps old pages until it is emptied. Writers wait meanwhile, so it soon gives up."""
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(self._path, _SCRUB_SECONDS)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def describe(self, error: BaseException) -> str:
         return str(error)
