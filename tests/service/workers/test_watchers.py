@@ -1,0 +1,36 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dave.workers.watchers import Pace
+
+SECONDS = 20
+
+
+def shown(fps, frame_ms, picture_ms):
+    """The numbers of the frames that get a picture."""
+    pace, numbers = Pace(), []
+    for number in range(SECONDS * fps):
+        if pace.due(number / fps, number * frame_ms / 1000):
+            pace.sent(picture_ms / 1000)
+            numbers.append(number)
+    return numbers
+
+
+@pytest.mark.parametrize(
+    ("fps", "frame_ms", "picture_ms", "stride"),
+    [(30, 10, 2.4, 3), (30, 10, 1, 2), (60, 10, 0.1, 4), (10, 30, 1, 1), (30, 0.1, 3, 15), (1, 5, 3, 1)],
+)
+def test_pictures_are_evenly_spaced_from_the_first_frame_on(fps, frame_ms, picture_ms, stride):
+    numbers = shown(fps, frame_ms, picture_ms)
+    assert numbers[0] == 0
+    assert {later - earlier for earlier, later in pairwise(numbers)} == {stride}
+
+
+@given(st.integers(5, 60), st.floats(1, 50), st.floats(0.1, 8))
+def test_pictures_cost_a_small_share_of_the_camera_unless_that_would_be_under_two_a_second(fps, frame_ms, picture_ms):
+    rate = (len(shown(fps, frame_ms, picture_ms)) - 1) / SECONDS
+    assert 1.5 <= rate <= 16
+    assert rate * picture_ms <= 0.11 * fps * frame_ms or rate <= 2.5
