@@ -10,6 +10,9 @@ from torch.nn.utils import fuse_conv_bn_eval
 from dave_models.fvpn.cells import cell_head, read_cells
 from dave_models.fvpn.config import FvpnConfig
 
+GRAY, LUMA_STEP, CHROMA_STEP = 128, 64, 32
+"""The stem reads pixels as steps from gray."""
+
 
 def convolution(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
@@ -53,7 +56,7 @@ class Fvpn(nn.Module):
 
     def features(self, luma: Tensor, chroma: Tensor) -> list[Tensor]:
         """What each heatmap is read from, finest first. Every stage gets the context of the coarser ones."""
-        stem = self.luma((luma.float() - 128) / 64) + self.chroma((chroma.float() - 128) / 32)
+        stem = self.luma((luma.float() - GRAY) / LUMA_STEP) + self.chroma((chroma.float() - GRAY) / CHROMA_STEP)
         maps = [self.stem(stem.contiguous(memory_format=torch.channels_last) if self.training else stem)]
         for layers in self.stages:
             maps.append(layers(maps[-1]))
