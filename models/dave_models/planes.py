@@ -1,8 +1,9 @@
 """Pictures as video decoders deliver them, so that whole frames never need converting."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -10,8 +11,12 @@ import numpy as np
 from dave_models.arrays import Floats, Pixels
 
 _STUDIO_LUMA, _STUDIO_CHROMA, _STUDIO_BLACK = 219 / 255, 224 / 255, 16
+LUMA_TO_STUDIO, CHROMA_TO_STUDIO = (_STUDIO_LUMA, _STUDIO_BLACK), (_STUDIO_CHROMA, 128 * (1 - _STUDIO_CHROMA))
+"""From full range: a factor, and what to add."""
 _MONOCHROME_SPREAD = 0.6
 """In chroma levels: what rounding and compression leave in a gray picture."""
+
+Window = tuple[slice, slice]
 
 
 def shrink(picture: Pixels, width: int, height: int) -> Pixels:
@@ -33,7 +38,7 @@ def yuv_to_bgr(full_range: bool, bt709: bool) -> Floats:
     return np.column_stack([matrix, -matrix @ (0 if full_range else _STUDIO_BLACK, 128, 128)])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Planes:
     """An 8-bit YUV 4:2:0 picture: `y` (height, width), and `u` and `v` at half that size."""
 
@@ -60,34 +65,53 @@ class Planes:
     def height(self) -> int:
         return int(self.y.shape[0])
 
-    def resized(self, width: int, height: int) -> Self:
-        half = (width + 1) // 2, (height + 1) // 2
-        return replace(self, y=shrink(self.y, width, height), u=shrink(self.u, *half), v=shrink(self.v, *half))
+    def copy(self) -> "Planes":
+        """In main memory of its own, so that it holds on to no decoder's frame."""
+        return Planes(self.y.copy(), self.u.copy(), self.v.copy(), self.full_range, self.bt709)
 
-    def cropped(self, box: Floats) -> Self:
+    def view(self, luma: Window, chroma: Window) -> "Planes":
+        return Planes(self.y[luma], self.u[chroma], self.v[chroma], self.full_range, self.bt709)
+
+    def resized(self, width: int, height: int) -> "Planes":
+        u, v = (shrink(plane, (width + 1) // 2, (height + 1) // 2) for plane in (self.u, self.v))
+        return Planes(shrink(self.y, width, height), u, v, self.full_range, self.bt709)
+
+    def cropped(self, box: Floats) -> "Planes":
         """A view of `box` (0..1), on the chroma grid and never empty."""
         left = min(2 * round(max(box[0], 0) * self.width / 2), (self.width - 1) // 2 * 2)
         top = min(2 * round(max(box[1], 0) * self.height / 2), (self.height - 1) // 2 * 2)
         right = max(2 * round(box[2] * self.width / 2), left + 2)
         bottom = max(2 * round(box[3] * self.height / 2), top + 2)
-        half = np.s_[top // 2 : bottom // 2, left // 2 : right // 2]
-        return replace(self, y=self.y[top:bottom, left:right], u=self.u[half], v=self.v[half])
+        return self.view(np.s_[top:bottom, left:right], np.s_[top // 2 : bottom // 2, left // 2 : right // 2])
 
     def is_monochrome(self) -> bool:
         """Whether all of it has one tint, as under infrared light."""
         step = max(1, self.width // 128)
-        return all(float(plane[::step, ::step].std()) < _MONOCHROME_SPREAD for plane in (self.u, self.v))
+        sample = self.view(np.s_[::step, ::step], np.s_[::step, ::step])
+        return all(float(plane.std()) < _MONOCHROME_SPREAD for plane in (sample.u, sample.v))
 
     def studio_range(self) -> tuple[Pixels, Pixels]:
         """Luma (1, height, width) and chroma (2, height / 2, width / 2), with black at 16 and white at 235."""
         luma, chroma = self.y, np.concatenate([self.u, self.v])
         if self.full_range:
-            luma = cv2.convertScaleAbs(luma, alpha=_STUDIO_LUMA, beta=_STUDIO_BLACK)
-            chroma = cv2.convertScaleAbs(chroma, alpha=_STUDIO_CHROMA, beta=128 * (1 - _STUDIO_CHROMA))
+            luma = cv2.convertScaleAbs(luma, None, *LUMA_TO_STUDIO)
+            chroma = cv2.convertScaleAbs(chroma, None, *CHROMA_TO_STUDIO)
         return luma[None], chroma.reshape(2, *self.u.shape)
 
-    def to_bgr(self, *, longest_side_px: int | None = None) -> Pixels:
+    @staticmethod
+    def pyramid(pictures: Sequence[Any], sizes: Iterable[tuple[int, int]]) -> Iterator[tuple[Any, Any]]:
+        """For each size, all the pictures' `studio_range` as two batches. They are of one class, shape and range."""
+        for size in sizes:
+            pictures = [picture.resized(*size) for picture in pictures]
+            lumas, chromas = zip(*(picture.studio_range() for picture in pictures), strict=True)
+            yield (np.stack(lumas), np.stack(chromas)) if len(pictures) > 1 else (lumas[0][None], chromas[0][None])
+
+    def fitted(self, longest_side_px: int | None) -> tuple[int, int]:
+        """Its width and height, shrunk if need be."""
         scale = min(1.0, longest_side_px / max(self.width, self.height)) if longest_side_px else 1.0
-        size = max(1, round(self.width * scale)), max(1, round(self.height * scale))
+        return max(1, round(self.width * scale)), max(1, round(self.height * scale))
+
+    def to_bgr(self, *, longest_side_px: int | None = None) -> Pixels:
+        size = self.fitted(longest_side_px)
         merged = cv2.merge([shrink(plane, *size) for plane in (self.y, self.u, self.v)])
         return cv2.transform(merged, yuv_to_bgr(self.full_range, self.bt709))

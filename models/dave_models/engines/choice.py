@@ -32,7 +32,7 @@ def open_engine(checkpoint: Checkpoint, *, device: Device = "auto", threads: int
         from dave_models.engines.torch import TorchEngine
         from dave_models.networks import restore
 
-        return TorchEngine(restore(checkpoint), "cuda")
+        return TorchEngine(restore(checkpoint), "cuda", frozen=True)
     from dave_models.engines.onnx import OnnxEngine
 
     return OnnxEngine(checkpoint.export(), threads=threads)

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
+import cv2
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from dave_models.arrays import Floats
 from dave_models.boxes import Detections, areas, intersections, iou, sizes
 from dave_models.checkpoint import Checkpoint
 from dave_models.engines.base import Device, Engine
 from dave_models.engines.choice import open_engine
+from dave_models.fvpn.batching import Batcher
 from dave_models.fvpn.config import STRIDE, FvpnConfig, Pyramid
 from dave_models.paper.config import PaperFvpnConfig
 from dave_models.paper.inference import unify
@@ -32,23 +35,30 @@ class Detector:
     def __init__(self, engine: Engine, config: Pyramid) -> None:
         self._engine = engine
         self.config = config
+        self._batcher: Batcher | None = None
+
+    def batch_across_threads(self) -> None:
+        """From now on, calls of `detect` that coincide share a run of the network, which is what fills a GPU."""
+        self._batcher = Batcher(self.detect_batch)
 
     def scale_for(self, picture: Planes) -> float:
         return self.config.long_side_px / max(picture.width, picture.height)
 
     def detect(self, picture: Planes, *, min_score: float = MIN_SCORE, scale: float | None = None) -> Detections:
         """The pyramid starts at `scale` times the picture, and goes on until a vehicle that fills it would be seen."""
+        if self._batcher:
+            return self._batcher.detect(picture, min_score=min_score, scale=scale)
         return self.detect_batch([picture], min_score=min_score, scale=scale)[0]
 
     def detect_batch(
         self, pictures: Sequence[Planes], *, min_score: float = MIN_SCORE, scale: float | None = None
     ) -> list[Detections]:
         """`detect` for pictures of one shape, with one run of the network for each level."""
-        config = self.config
+        config, floor = self.config, math.log(min_score / (1 - min_score)) if min_score else -math.inf
         cells: list[list[tuple[Floats, Floats]]] = [[] for _ in pictures]
         for level, (width, height, outputs) in enumerate(self._levels(pictures, scale)):
             for found, logits, boxes in zip(cells, *outputs, strict=True):
-                warm = np.flatnonzero(logits > logit(min_score))
+                (warm,) = (logits > floor).nonzero()
                 if level:
                     warm = warm[sizes(boxes[warm]).max(1) > _HANDOVER * config.largest_px / config.level_ratio]
                 found.append((boxes[warm] / np.array([width, height, width, height], np.float32), logits[warm]))
@@ -69,13 +79,23 @@ class Detector:
 
     def _levels(self, pictures: Sequence[Planes], scale: float | None) -> Iterator[tuple[int, int, list[Floats]]]:
         """Each level's width and height, and the network's outputs."""
-        config = self.config
-        wanted = np.array([pictures[0].width, pictures[0].height]) * (scale or self.scale_for(pictures[0]))
-        for level in range(1 + max(0, math.ceil(math.log(wanted.max() / config.largest_px, config.level_ratio)))):
-            width, height = (STRIDE * max(1, round(side / config.level_ratio**level / STRIDE)) for side in wanted)
-            pictures = [picture.resized(width, height) for picture in pictures]
-            inputs = map(np.stack, zip(*(picture.studio_range() for picture in pictures), strict=True))
-            yield width, height, self._engine.run(*inputs)
+        first, config = pictures[0], self.config
+        scale = scale or self.scale_for(first)
+        levels = level_sizes(first.width * scale, first.height * scale, config.largest_px, config.level_ratio)
+        # All are made before the network runs, while the processor's cache still holds the one before.
+        for size, inputs in zip(levels, list(first.pyramid(pictures, levels)), strict=True):
+            yield *size, self._engine.run(*inputs)
+
+
+@lru_cache(64)
+def level_sizes(width: float, height: float, largest_px: float, ratio: float) -> list[tuple[int, int]]:
+    """Whole cells, from about this size down to where a vehicle that fills the picture is within `largest_px`."""
+    shrinks = [ratio**level for level in range(1 + max(0, math.ceil(math.log(max(width, height) / largest_px, ratio))))]
+    return [(_whole_cells(width / shrink), _whole_cells(height / shrink)) for shrink in shrinks]
+
+
+def _whole_cells(side_px: float) -> int:
+    return STRIDE * max(1, round(side_px / STRIDE))
 
 
 def load_detector(checkpoint: Checkpoint, *, device: Device, threads: int) -> Detector:
@@ -92,13 +112,9 @@ def peaks(boxes: Floats, scores: Floats) -> Detections:
     order = np.argsort(-scores, kind="stable")[:_MAX_CELLS]
     order = order[(sizes(boxes[order]) > 0).all(1)]
     boxes, scores = boxes[order], scores[order]
-    overlap = iou(boxes, boxes)
-    apart, free, kept = overlap < _SAME_PEAK_IOU, np.ones(len(boxes), bool), []
-    for cell in range(len(boxes)):
-        if free[cell]:
-            kept.append(cell)
-            free &= apart[cell]
-    votes = np.where(overlap[kept] > _VOTING_IOU, scores**2, 0)
+    rectangles = np.concatenate([boxes[:, :2], sizes(boxes)], 1)
+    kept = np.asarray(cv2.dnn.NMSBoxes(rectangles.tolist(), scores.tolist(), 0, _SAME_PEAK_IOU), int)
+    votes = np.where(iou(boxes[kept], boxes) > _VOTING_IOU, scores**2, 0)
     votes[np.arange(len(kept)), kept] = scores[kept] ** 2
     return Detections((votes @ boxes / votes.sum(1, keepdims=True)).clip(0, 1), scores[kept])
 

@@ -76,7 +76,7 @@ def learn(
         output,
         scale=scale,
         cpu_seconds=cpu_seconds,
-        device=models.device,
+        device=models.training_device,
         threads=models.threads,
         on_progress=report,
     )

@@ -35,10 +35,15 @@ def first_scale(detector: Detector, picture: Planes, min_vehicle_px: float | Non
     return min(wanted_scale(min_vehicle_px), max(scale, 1)) if min_vehicle_px else scale
 
 
+def searched_area(region: Polygon) -> Floats:
+    area: Floats = (np.concatenate([np.min(region, 0), np.max(region, 0)]) + _MARGINS).clip(0, 1)
+    return area
+
+
 def search(detector: Detector, picture: Planes, scope: Scope) -> Detections:
     scale = first_scale(detector, picture, scope.min_vehicle_px)
     if scope.region:
-        area = (np.concatenate([np.min(scope.region, 0), np.max(scope.region, 0)]) + _MARGINS).clip(0, 1)
+        area = searched_area(scope.region)
         found = detector.detect(picture.cropped(area), scale=scale)
         found = Detections(found.boxes * np.tile(area[2:] - area[:2], 2) + np.tile(area[:2], 2), found.scores)
         found = found[_within(scope.region, found.boxes)]
