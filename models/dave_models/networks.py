@@ -11,8 +11,9 @@ from dave_models.aln.config import AlnConfig
 from dave_models.aln.network import Aln
 from dave_models.arrays import Pixels
 from dave_models.checkpoint import Checkpoint, checkpoint_path, write_checkpoint
-from dave_models.export import export, quantise, with_half_kernels
+from dave_models.export import export, with_half_kernels
 from dave_models.fvpn.config import FvpnConfig
+from dave_models.fvpn.int8 import quantise
 from dave_models.fvpn.network import Fvpn
 from dave_models.paper.config import PaperFvpnConfig
 from dave_models.paper.network import PaperFvpn
