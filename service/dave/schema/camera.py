@@ -68,6 +68,9 @@ class Scope(Rules):
     region: Polygon | None = Field(default=None, description="Search only here.")
     masks: list[Polygon] = Field(default=[], max_length=32, description="Areas that give no vehicles.")
     keep_scenes: bool = Field(default=False, description="Keep one full picture of the scene for each vehicle.")
+    skip_unchanged: bool = Field(
+        default=True, description="Use the last boxes again while the picture does not change."
+    )
 
 
 class _Described(Scope):
