@@ -11,7 +11,6 @@ from torch import nn
 
 from dave_models.aln.config import AlnConfig
 from dave_models.fvpn.config import FvpnConfig
-from dave_models.fvpn.int8 import quantise as quantise
 from dave_models.paper.config import PaperFvpnConfig
 
 
