@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,7 +14,7 @@ ModelsOption = Annotated[
 ]
 DeviceOption = Annotated[
     Literal["auto", "cpu", "cuda"] | None,
-    typer.Option(envvar="DAVE_DEVICE", help="Default: auto, which is CUDA where there is a GPU."),
+    typer.Option(envvar="DAVE_DEVICE", help="Default: auto, which runs on the CPU and trains on a GPU if there is one."),
 ]
 ThreadsOption = Annotated[int | None, typer.Option(envvar="DAVE_THREADS", min=1, help="The most CPU cores to use.")]
 DataDirOption = Annotated[Path | None, typer.Option(help="Where the service keeps its records. Default: dave-data.")]
@@ -28,6 +27,7 @@ _USEFUL_THREADS = 4
 
 
 def load_models(folder: Path | None, device: Literal["auto", "cpu", "cuda"] | None, threads: int | None) -> "Models":
+    from dave.pipeline.cores import usable_cores
     from dave.pipeline.models import Models
 
-    return Models(folder, device=device or "auto", threads=threads or min(os.cpu_count() or 1, _USEFUL_THREADS))
+    return Models(folder, device=device or "auto", threads=threads or min(usable_cores(), _USEFUL_THREADS))

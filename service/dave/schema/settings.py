@@ -45,6 +45,8 @@ class Settings(BaseSettings):
     models: Folder | None = None
     device: Device = "auto"
     threads: int | None = Field(default=None, ge=1)
+    cameras_per_process: int | None = Field(default=None, ge=1, le=64)
+    """Default: 1 on the CPU, 12 on CUDA."""
     api_token: Token | None = None
     viewer_token: Token | None = None
     redis_url: SecretStr | None = None
