@@ -19,6 +19,7 @@ from dave.store.database import Database
 
 POSTGRES = shutil.which("postgres", path=Path(__file__).parents[2] / ".tools" / "bin") or shutil.which("postgres")
 PASSWORD = "pg-s3cret@/#"
+_MEMORY = Path("/dev/shm")
 
 
 class PostgresServer:
@@ -26,6 +27,8 @@ class PostgresServer:
 
     def __init__(self, parent=None, *, durable=False, **options):
         self.port, self._numbers = free_port(), count()
+        if not (parent or durable) and _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 4 * 2**30:
+            parent = _MEMORY  # Each database is hundreds of files, which a disk is slow to make and to delete.
         self.folder = Path(tempfile.mkdtemp(prefix="dave-postgres-", dir=parent))
         self._user = {}
         if os.geteuid() == 0:  # It refuses to run as root. `nobody` must be able to reach `parent`.

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dave.store.postgres import Postgres
 
 REVISIONS = sorted(path.name[:4] for path in (Path(__file__).parent / "migrations" / "versions").glob("[0-9]*.py"))
+_REVISION = "SELECT version_num FROM alembic_version"
 _DISK_FULL = "53100"
 
 
@@ -35,8 +36,16 @@ def _backend(location: Path | SecretStr | str) -> "Sqlite | Postgres":
 def revision_of(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    revision: str | None = connection.scalar(text(_REVISION))
     return revision
+
+
+def upgrade(connection: Connection, revision: str) -> None:
+    from alembic import command, config  # It takes a while to load, and is seldom needed.
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "dave.store:migrations")
+    command.upgrade(settings, revision)
 
 
 class Database:
@@ -80,9 +89,17 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         try:
-            with self._begin(begin) as connection:
+            with self._explained(), self._begin(begin) as connection:
                 yield connection
                 connection.commit()
+        finally:
+            if not self.keeps_connections:
+                self.disconnect()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except exc.IntegrityError:
             raise
         except (exc.DataError, OverflowError):
@@ -93,17 +110,18 @@ class Database:
             raise StoreError(f"{self.name}: {self._backend.describe(error.orig or error)}") from None
         except exc.TimeoutError:
             raise StoreError(f"{self.name}: all of this process's connections are busy") from None
-        finally:
-            if not self.keeps_connections:
-                self.disconnect()
 
     def read(self) -> AbstractContextManager[Connection]:
         """One consistent view, which holds up no writer."""
         return self._transaction(self._backend.begin_read)
 
-    def write(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
         """There is one writer at a time, over all processes and machines. Be brief, and wait for nothing inside it."""
-        return self._transaction(self._backend.begin_write)
+        with self._transaction(self._backend.begin_write) as connection:
+            # A newer DAVE may have migrated it meanwhile, and this one would write what that cannot read.
+            self._check(connection.exec_driver_sql(_REVISION).scalar())
+            yield connection
 
     def overhaul(self) -> AbstractContextManager[Connection]:
         """As `write`, for work that may take hours."""
@@ -114,7 +132,9 @@ class Database:
         if self.file and not self.file.is_file():
             return None
         with self.read() as connection:
-            revision = revision_of(connection)
+            return self._check(revision_of(connection))
+
+    def _check(self, revision: str | None) -> str | None:
         if revision and revision not in REVISIONS:
             known = f"its format is {revision}, and this one reads up to {REVISIONS[-1]}"
             raise StoreError(f"{self.name} was written by a newer DAVE: {known}")
@@ -128,13 +148,16 @@ class Database:
         self._backend.create()
         if self.revision() == revision:
             return
-        from alembic import command, config
-
         with self.overhaul() as connection:
+            self._check(revision_of(connection))
             self._backend.equip(connection)
-            settings = config.Config(attributes={"connection": connection})
-            settings.set_main_option("script_location", "dave.store:migrations")
-            command.upgrade(settings, revision)
+            upgrade(connection, revision)
+
+    def in_use(self) -> bool:
+        """Whether another process of DAVE has it open."""
+        self.disconnect()
+        with self._explained():
+            return self._backend.in_use()
 
     def scrub(self) -> None:
         """Overwrite what was deleted now, unless a reader still has it in view. PostgreSQL does so in its own time."""

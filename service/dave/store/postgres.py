@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from typing import Any
 
 import psycopg
@@ -27,6 +28,8 @@ _DEFAULTS = {
 }
 _KEPT_CONNECTIONS, _MOST_CONNECTIONS = 4, 12
 """For one process. Further threads wait for their turn, where they would use up the server's connections."""
+_OTHER_SESSIONS = """SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid()
+    AND datname = current_database() AND application_name = current_setting('application_name')"""
 _ESCAPED_NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
 _BAD_URL = (
     "the database URL must look like postgresql://user:password@host:5432/name,"
@@ -103,6 +106,15 @@ class Postgres:
         if not connection.scalar(text("SELECT count(*) FROM pg_available_extensions WHERE name = 'vector'")):
             raise StoreError(f"{self.name}: pgvector is not installed on that server, and DAVE needs it")
         connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS vector")
+
+    def in_use(self) -> bool:
+        """A session that has just been closed, such as our own, lingers for a moment."""
+        with self.engine.connect() as connection:
+            for _ in range(10):
+                if not connection.scalar(text(_OTHER_SESSIONS)):
+                    return False
+                time.sleep(0.05)
+        return True
 
     def scrub(self) -> None:
         """That is left to autovacuum."""

@@ -38,6 +38,17 @@ class Sqlite:
     def equip(self, connection: Connection) -> None:
         """It needs nothing."""
 
+    def in_use(self) -> bool:
+        """With a write-ahead log, even an idle connection holds a shared lock."""
+        if not self._path.exists():
+            return False
+        with closing(sqlite3.connect(self._path, timeout=0)) as connection:
+            try:
+                connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+            except sqlite3.DatabaseError as error:  # Nothing is using a file that is damaged.
+                return error.sqlite_errorname.startswith("SQLITE_BUSY")
+        return False
+
     def scrub(self) -> None:
         """The write-ahead log keeps old pages until it is emptied. Writers wait meanwhile, so it soon gives up."""
         with suppress(sqlite3.OperationalError), closing(sqlite3.connect(self._path, _SCRUB_SECONDS)) as connection:
