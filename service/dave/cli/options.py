@@ -14,7 +14,9 @@ ModelsOption = Annotated[
 ]
 DeviceOption = Annotated[
     Literal["auto", "cpu", "cuda"] | None,
-    typer.Option(envvar="DAVE_DEVICE", help="Default: auto, which runs on the CPU and trains on a GPU if there is one."),
+    typer.Option(
+        envvar="DAVE_DEVICE", help="Default: auto, which runs on the CPU and trains on a GPU if there is one."
+    ),
 ]
 ThreadsOption = Annotated[int | None, typer.Option(envvar="DAVE_THREADS", min=1, help="The most CPU cores to use.")]
 DataDirOption = Annotated[Path | None, typer.Option(help="Where the service keeps its records. Default: dave-data.")]
