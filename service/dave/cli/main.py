@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from dave.cli import adapt, annotate, cameras, evaluate, events, pictures, report, serve, train
+from dave.cli import adapt, annotate, backup, cameras, evaluate, events, pictures, report, serve, train
 from dave_models.errors import DaveError
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app.command()(pictures.retrieve)
 app.command()(events.events)
 app.command()(adapt.adapt)
 app.command()(report.report)
+app.command()(backup.backup)
+app.command()(backup.restore)
 app.add_typer(cameras.app, name="cameras")
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")
