@@ -4,7 +4,6 @@ The FVPN is most of the work and needs nothing of earlier frames, so it runs ahe
 order on one thread, which is why the number of cores cannot change a result.
 """
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,11 +11,12 @@ from typing import TypeVar
 
 from dave.pipeline.models import Models
 from dave.pipeline.search import search
+from dave.pipeline.stillness import Stillness
 from dave.schema.camera import Scope
 from dave.video.errors import SourceError
+from dave.video.frames import Frame
 from dave_models.boxes import Detections
 from dave_models.fvpn.detector import load_detector
-from dave_models.planes import Planes
 
 Item = TypeVar("Item")
 _FRAMES_PER_THREAD = 4
@@ -25,24 +25,27 @@ _MOST_THREADS = 16
 
 
 def search_ahead(
-    items: Iterable[Item], picture_of: Callable[[Item], Planes], models: Models, scope: Scope
-) -> Iterator[tuple[Item, Detections]]:
-    """Each item with what `search` finds in its picture. If the source fails, what came before is still given."""
-    if models.threads == 1:
-        yield from ((item, search(models.detector, picture_of(item), scope)) for item in items)
+    items: Iterable[Item], frame_of: Callable[[Item], Frame], models: Models, scope: Scope
+) -> Iterator[tuple[Item, Detections | None]]:
+    """Each item with what `search` finds in its frame, or None where that is left to the `Lookout`.
+
+    If the source fails, what came before is still given.
+    """
+    threads, on_gpu = min(models.threads, _MOST_THREADS), models.device == "cuda"
+    if threads == 1 and not on_gpu:
+        yield from ((item, None) for item in items)
         return
-    own, threads = threading.local(), min(models.threads, _MOST_THREADS) if models.device == "cpu" else 1
+    detector = models.detector if on_gpu else load_detector(models.fvpn, device="cpu", threads=1)
+    threads, stillness = _MOST_THREADS if on_gpu else threads, Stillness()  # On a GPU they only wait, to fill a batch.
 
-    def find(item: Item) -> tuple[Item, Detections]:
-        if not hasattr(own, "detector"):
-            own.detector = load_detector(models.fvpn, device=models.device, threads=1)
-        return item, search(own.detector, picture_of(item), scope)
+    def find(item: Item, unchanged: bool) -> tuple[Item, Detections | None]:
+        return item, None if unchanged else search(detector, frame_of(item).picture, scope)
 
-    pending: deque[Future[tuple[Item, Detections]]] = deque()
+    pending: deque[Future[tuple[Item, Detections | None]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         try:
             for item in items:
-                pending.append(pool.submit(find, item))
+                pending.append(pool.submit(find, item, stillness.holds(detector, frame_of(item), scope)))
                 if len(pending) > _FRAMES_PER_THREAD * threads:
                     yield pending.popleft().result()
         except SourceError:

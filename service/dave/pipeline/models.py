@@ -17,15 +17,15 @@ from dave_models.fvpn.detector import Detector, load_detector
 class Models:
     """The shipped weights, or those in `folder`. `threads` is for each network's engine and for decoding.
 
-    `auto` is the CPU. Decoding on a GPU has never been run, so it is used only where `cuda` is asked for.
-    Adaptation trains on a GPU under `auto` too.
+    Decoding on a GPU has never been run, so `auto` takes a GPU only where the CPU is no choice: for the paper's FVPN,
+    and for training.
     """
 
     def __init__(self, folder: Path | str | None = None, *, device: Device = "auto", threads: int = 1) -> None:
         self.fvpn = Checkpoint.find("fvpn", Path(folder) if folder else None)
         self.aln = Checkpoint.find("aln", Path(folder) if folder else None)
-        self.device, self.threads = resolve_device("cpu" if device == "auto" else device), threads
-        self.training_device = device
+        self.device = resolve_device("cpu" if device == "auto" and not self.fvpn.is_paper_fvpn else device)
+        self.training_device, self.threads = device, threads
         self._batching = self.device == "cuda"
         self._detectors: WeakValueDictionary[str, Detector] = WeakValueDictionary()
         self._loading = threading.Lock()

@@ -36,7 +36,7 @@ class Annotation:
     def __iter__(self) -> Iterator[Event]:
         frames: Iterable[tuple[Frame, Detections | None]] = ((frame, None) for frame in self._source)
         if self._source.recording:  # A live source's events must not wait for later frames.
-            frames = search_ahead(self._source, lambda frame: frame.picture, self._models, self.spotter.scope)
+            frames = search_ahead(self._source, lambda frame: frame, self._models, self.spotter.scope)
         try:
             for frame, found in frames:
                 tracks, entries = self.spotter.see(frame, found)

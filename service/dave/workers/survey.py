@@ -16,7 +16,7 @@ from dave.pipeline.candidates import Spotter
 from dave.pipeline.models import Models
 from dave.pipeline.observations import observe
 from dave.schema.camera import Camera, Scope
-from dave.schema.entries import Candidate, Entry, Observation
+from dave.schema.entries import Entry, Observation
 from dave.schema.rules import Rules
 from dave.store.cameras import Cameras
 from dave.store.database import Database
@@ -124,7 +124,7 @@ class Survey:
     def _read(self, reel: Reel, mark: Bookmark, scribe: "_Scribe", bookmark: Path, stop: Stop) -> Iterator[float]:
         before, marked_at = list(accumulate((clip.seconds for clip in self.clips), initial=0.0)), time.monotonic()
         frames = ((place, frame) for place, frame in reel.frames(mark.place) if mark.precedes(frame) or stop)
-        searched = search_ahead(frames, lambda item: item[1].picture, self._models, self._camera.scope)
+        searched = search_ahead(frames, lambda item: item[1], self._models, self._camera.scope)
         for (place, frame), found in searched:
             if not mark.precedes(frame):  # Stopped on the way to the bookmark.
                 return
@@ -149,10 +149,10 @@ class _Scribe:
         self._index, self.entries = 0, own.run.next_number
 
     def add(self, entries: list[Entry]) -> None:
-        self._pending += observe(self._models, entries) if entries else ()
-        for entry in () if self._keep_crops else entries:
-            for crop in entry.crops if isinstance(entry, Candidate) else ():
-                crop.jpeg = b""
+        for observation in observe(self._models, entries) if entries else ():
+            if not self._keep_crops:
+                observation.drop_pictures()
+            self._pending.append(observation)
 
     def commit(self, place: Place) -> None:
         self._recorder.record([Delivery(b"", observation) for observation in self._pending])
