@@ -1,6 +1,5 @@
 """The job that adapts a camera: gather frames, wait for its turn, learn, and store the weights if they are better."""
 
-import fcntl
 from pathlib import Path
 
 from dave.pipeline.learning import Learner, Report, learn
@@ -10,9 +9,14 @@ from dave.schema.adaptation import AdaptOrder
 from dave.schema.camera import Camera
 from dave.schema.job import Job
 from dave.store.adaptations import Adaptations
+from dave.store.cameras import Cameras
 from dave.store.database import Database
 from dave.video.bursts import gather_bursts
+from dave.workers.turns import turn
 from dave.workers.weights import unpack
+from dave_models.errors import DaveError
+
+ORPHANED = "its camera was deleted, or given another URL"
 
 
 def _gather(camera: Camera, adaptations: Adaptations, seconds: float, done: float, report: Report) -> None:
@@ -28,7 +32,6 @@ def _gather(camera: Camera, adaptations: Adaptations, seconds: float, done: floa
 
 def adapt_camera(
     job: Job,
-    camera: Camera,
     scratch: Path,
     report: Report,
     *,
@@ -36,12 +39,14 @@ def adapt_camera(
     models: Models,
     learner: Learner | None = None,
 ) -> None:
+    if not (stored := Cameras(database).get(job.camera or "")):
+        raise DaveError(ORPHANED)
+    camera = stored.camera
     order, adaptations = AdaptOrder.model_validate(job.order), Adaptations(database, camera, models.fvpn.version)
     if order.minutes and job.stage in (None, GATHERING) and job.progress < 1:
         _gather(camera, adaptations, 60 * order.minutes, job.progress, report)
     report("waiting for its turn to learn", 0)
-    with (scratch.parent / "learning.lock").open("w") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)  # Many cameras may be watched at once, but each learner takes a gigabyte.
+    with turn(scratch, "learning"):  # Many cameras may be watched at once, but each learner takes a gigabyte.
         if weights := adaptations.weights():  # The new weights must beat those that the camera has now.
             models.use_fvpn(unpack(weights, scratch / "start"))
         (output := scratch / "learnt").mkdir()

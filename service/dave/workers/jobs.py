@@ -1,7 +1,11 @@
-"""The jobs worker: runs each job in a process of its own, at low priority, for as long as the table wants it."""
+"""A jobs worker: runs each job in a process of its own, at low priority, for as long as the table wants it.
+
+Any number of workers may share the table. Each takes up the jobs of one that has fallen silent.
+"""
 
 import logging
 import os
+import secrets
 import shutil
 import signal
 import time
@@ -13,24 +17,25 @@ from pathlib import Path
 from dave.bus.bus import Bus, BusError
 from dave.pipeline.learning import Report
 from dave.pipeline.models import Models
-from dave.schema.camera import Camera
 from dave.schema.job import Job, JobKind
-from dave.store.cameras import Cameras
-from dave.store.database import Database
-from dave.store.jobs import Jobs
-from dave.workers.adaptation import adapt_camera
+from dave.store.database import Database, StoreError
+from dave.store.jobs import Jobs, Pending
+from dave.workers.adaptation import ORPHANED, adapt_camera
 from dave.workers.process import Child, Stop, stop_all
+from dave.workers.recount import recount
 from dave.workers.reporter import Reporter
 from dave_models.errors import DaveError
 
-Task = Callable[[Job, Camera, Path, Report], None]
+Task = Callable[[Job, Path, Report], None]
 """Does a job, with an empty folder for its files. It ends the job as done, or raises `DaveError`."""
 
 MAX_RUNNING = 16
 _NICENESS = 15
 """Not the lowest: a job holds the database's write lock for moments, and the recorder must not wait long for it."""
 _POLL_SECONDS, _GRACE_SECONDS = 0.25, 1
-_ORPHANED = "its camera was deleted, or given another URL"
+_BEAT_SECONDS = 2
+SILENT_SECONDS = 12
+"""After this long without a beat, a job's worker counts as dead."""
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +48,8 @@ def _reporter(jobs: Jobs, job: Job) -> Report:
         nonlocal written
         if stage != written[0] or time.monotonic() - written[1] >= 1:
             written = stage, time.monotonic()
-            jobs.report(job.id, stage, round(progress, 4))
+            with suppress(StoreError):  # The work is worth more than the news of it.
+                jobs.report(job.id, stage, round(progress, 4))
 
     return report
 
@@ -55,58 +61,93 @@ def _death(status: int | None) -> str:
 
 
 class Foreman:
-    def __init__(self, database: Database, scratch: Path, tasks: Mapping[JobKind, Task]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        scratch: Path,
+        tasks: Mapping[JobKind, Task],
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self._database, self._jobs, self._scratch, self._tasks = database, Jobs(database), scratch, tasks
+        self._name, self._clock, self._beaten_at = secrets.token_hex(8), clock, clock()
         self._children: dict[int, Child] = {}
-        self._jobs.requeue(crashed=True)
-        shutil.rmtree(scratch, ignore_errors=True)
+        self._first_seen: dict[tuple[int, str | None, int | None], float] = {}
+        """When each of the other workers' latest beats was noticed."""
 
     def tend(self) -> None:
+        try:
+            self._tend()
+        except StoreError:
+            self._first_seen = {}  # Nobody could beat meanwhile.
+            raise
+
+    def _tend(self) -> None:
         for job_id, child in self._children.items():
             if not child.alive:
-                self._fail(job_id, _death(child.status))
+                self._fail(job_id, self._name, _death(child.status))
+        folders = list(self._scratch.glob("*/"))  # Before the table is read, as another worker may be starting a job.
         unfinished = self._jobs.unfinished()
-        for job in (job for job, has_camera in unfinished if not has_camera):
-            self._fail(job.id, _ORPHANED)
-        wanted = {job.id: job for job, has_camera in unfinished if has_camera}
-        self._dismiss(self._children.keys() - wanted.keys())
-        for job in wanted.values():
-            if job.state == "queued" and len(self._children) < MAX_RUNNING and self._jobs.start(job.id):
-                child = Child(f"job {job.id}", partial(self._work, job), before_fork=self._database.disconnect)
-                self._children[job.id] = child
-                child.tend()  # Once, as a job that died would only die again.
+        for each in (each for each in unfinished if each.orphaned):
+            self._fail(each.job.id, each.worker, ORPHANED)
+        wanted = [each for each in unfinished if not each.orphaned]
+        self._dismiss(self._children.keys() - {each.job.id for each in wanted if each.worker == self._name})
+        for folder in {*folders} - {self._folder(each.job.id, each.worker) for each in wanted}:
+            shutil.rmtree(folder, ignore_errors=True)
+        if self._children and self._clock() - self._beaten_at >= _BEAT_SECONDS:
+            self._jobs.beat(self._name)
+            self._beaten_at = self._clock()
+        self._recover([each for each in wanted if each.job.state == "running" and each.job.id not in self._children])
+        # One at a time, so that other workers get their share.
+        job = next((each.job for each in wanted if each.job.state == "queued" and each.job.kind in self._tasks), None)
+        if job and len(self._children) < MAX_RUNNING and self._jobs.start(job.id, self._name):
+            child = Child(f"job {job.id}", partial(self._work, job), before_fork=self._database.disconnect)
+            self._children[job.id] = child
+            child.tend()  # Once, as a job that died would only die again.
 
     def close(self) -> None:
         self._dismiss(set(self._children))
-        self._jobs.requeue(crashed=False)
+        self._jobs.release(self._name)
+
+    def _recover(self, others: list[Pending]) -> None:
+        now, beats = self._clock(), {(each.job.id, each.worker, each.beats): each for each in others}
+        self._first_seen = {beat: self._first_seen.get(beat, now) for beat in beats}
+        for beat, each in beats.items():
+            if now - self._first_seen[beat] >= SILENT_SECONDS:
+                log.warning("job %d: its worker is silent, so it is queued again", each.job.id)
+                self._jobs.recover(each)
+
+    def _folder(self, job_id: int, worker: str | None) -> Path:
+        return self._scratch / f"{job_id}-{worker}"
 
     def _dismiss(self, job_ids: set[int]) -> None:
         stop_all([self._children.pop(job_id) for job_id in job_ids], _GRACE_SECONDS)
         for job_id in job_ids:
-            shutil.rmtree(self._scratch / str(job_id), ignore_errors=True)
+            shutil.rmtree(self._folder(job_id, self._name), ignore_errors=True)
 
-    def _fail(self, job_id: int, cause: str) -> None:
-        if self._jobs.end(job_id, "failed", error=cause):
+    def _fail(self, job_id: int, worker: str | None, cause: str) -> None:
+        if self._jobs.fail(job_id, worker, cause):
             log.error("job %d failed: %s", job_id, cause)
 
     def _work(self, job: Job) -> None:
         os.nice(max(0, _NICENESS - os.nice(0)))
         try:
-            (folder := self._scratch / str(job.id)).mkdir(parents=True)
-            if not (stored := Cameras(self._database).get(job.camera)):
-                raise DaveError(_ORPHANED)
-            self._tasks[job.kind](job, stored.camera, folder, _reporter(self._jobs, job))
+            (folder := self._folder(job.id, self._name)).mkdir(parents=True, exist_ok=True)
+            self._tasks[job.kind](job, folder, _reporter(self._jobs, job))
         except (DaveError, OSError) as error:
-            self._fail(job.id, str(error))
+            self._fail(job.id, self._name, str(error))
 
 
 def run(bus: Bus, database: Database, models: Models, scratch: Path, stop: Stop) -> None:
-    reporter = Reporter(bus, "jobs")
-    foreman = Foreman(database, scratch, {"adapt": partial(adapt_camera, database=database, models=models)})
+    tasks: dict[JobKind, Task] = {
+        "adapt": partial(adapt_camera, database=database, models=models),
+        "recount": partial(recount, database=database),
+    }
+    reporter, foreman = Reporter(bus, "jobs"), Foreman(database, scratch, tasks)
     try:
         while not stop:
-            foreman.tend()
-            with suppress(BusError):  # Jobs need no Redis, and would lose their work if this process started again.
+            # Jobs would lose their work if this process started again. /readyz tells of either outage.
+            with suppress(BusError, StoreError):
+                foreman.tend()
                 reporter.beat()
             time.sleep(_POLL_SECONDS)
     finally:

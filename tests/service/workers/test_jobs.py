@@ -20,7 +20,7 @@ from dave.store.cameras import Cameras
 from dave.store.database import Database
 from dave.store.jobs import BusyError, Jobs
 from dave.workers.adaptation import adapt_camera
-from dave.workers.jobs import Foreman
+from dave.workers.jobs import SILENT_SECONDS, Foreman
 from dave.workers.weights import CameraWeights
 from dave_models.errors import DaveError
 
@@ -49,6 +49,7 @@ class Site:
         self.database, self.scratch, self.models = Database(folder / "dave.db"), folder / "jobs", Models(device="cpu")
         self.database.migrate()
         self.jobs, self.cameras, self.general = Jobs(self.database), Cameras(self.database), self.models.fvpn.version
+        self.skipped_seconds = 0
         self.point(clip)
         self.boot()
 
@@ -56,7 +57,9 @@ class Site:
         def task(*arguments):
             adapt_camera(*arguments, database=self.database, models=self.models, learner=self.learner)
 
-        self.foreman = Foreman(self.database, self.scratch, {"adapt": task})
+        self.foreman = Foreman(
+            self.database, self.scratch, {"adapt": task}, lambda: time.monotonic() + self.skipped_seconds
+        )
 
     def point(self, url, camera="gate"):
         return self.cameras.save(camera, lambda _old: Camera(id=camera, url=str(url)))
@@ -177,6 +180,8 @@ def test_a_job_outlasts_restarts_but_not_a_third_crash(site, clip, tmp_path):
         process.kill() if crash else site.foreman.close()
         site.jobs.report(job, "stopped", 0.5)
         site.boot()
+        site.foreman.tend()
+        site.skipped_seconds += SILENT_SECONDS
     assert site.until(job).error == "the service died 3 times while it ran"
 
 
