@@ -39,7 +39,7 @@ def get_adaptation(service: Served, stored: Found) -> AdaptationState:
         general=service.models.fvpn.version,
         adaptations=adaptations.all(),
         shots=adaptations.shot_count(),
-        job=next(iter(jobs.page(JobQuery(camera=stored.camera.id, limit=1)).items), None),
+        job=next(iter(jobs.page(JobQuery(camera=stored.camera.id, kind="adapt", limit=1)).items), None),
     )
 
 

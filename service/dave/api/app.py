@@ -1,73 +1,69 @@
 """The FastAPI application, and serving it."""
 
 import asyncio
-import logging
+import resource
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import get_type_hints
 
 import uvicorn
-from fastapi import Depends, FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi import Depends, FastAPI
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddleware
 
-from dave.api import adaptation, cameras, counts, history, jobs, monitoring, pictures, sockets, webhooks
-from dave.api.access import socket_viewer, viewer
-from dave.api.bell import Bell
+from dave.api import (
+    adaptation,
+    cameras,
+    counts,
+    history,
+    jobs,
+    limits,
+    monitoring,
+    pictures,
+    recordings,
+    sockets,
+    tokens,
+    trials,
+    webhooks,
+)
+from dave.api.access import socket_holder, viewer
+from dave.api.headers import ReplyHeaders
+from dave.api.refusals import HANDLERS, StatedLimit, only_text
 from dave.api.service import Service
-from dave.bus.bus import Bus, BusError
 from dave.pipeline.models import Models
-from dave.schema.base import Input, explain
-from dave.schema.camera import Camera
 from dave.schema.settings import Role, Settings
-from dave.store.cameras import Cameras
-from dave.store.database import Database, StoreError
-from dave.store.history import History
-from dave.store.jobs import BusyError
-from dave.store.runs import Runs
+from dave.store.database import Database
+from dave.video.uploads import Uploads
 
-MAX_BODY_BYTES = 32 * 2**20
-_DESCRIPTION = """Register cameras, and read the vehicles that they see. Two WebSockets go with these routes:
+_HERE = Path(__file__).parent
+_DESCRIPTION = """Register cameras, and read the vehicles that they see. Three WebSockets go with these routes:
 
 - `/v1/events` follows the event log, with the filters of `GET /v1/events`. Resume with `after`, the last `seq` seen.
 - `/v1/cameras/{id}/live` sends the boxes of every frame, and pictures with `previews=true`.
+- `/v1/live?camera=a&camera=b&feed=previews` does the same for many cameras.
 """
 
-log = logging.getLogger(__name__)
 
-
-def _fields_of(request: Request) -> list[str]:
-    """What the route takes, to suggest in place of a misspelt field. A camera's routes check their own bodies."""
-    kinds = get_type_hints(request.scope["endpoint"]).values()
-    models = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Input)] or [Camera]
-    return [name for model in models for name in model.model_fields]
-
-
-async def _invalid(request: Request, error: Exception) -> JSONResponse:
-    """FastAPI's own reply would repeat the input, which may hold a password."""
-    assert isinstance(error, RequestValidationError)
-    if isinstance(error.body, bytes) or any(each["type"] == "json_invalid" for each in error.errors()):
-        return JSONResponse({"detail": "the body must be valid JSON, sent as 'Content-Type: application/json'"}, 422)
-    return JSONResponse({"detail": explain(error.errors(), _fields_of(request))}, 422)
-
-
-async def _unavailable(_request: Request, error: Exception) -> JSONResponse:
-    log.error("%s", error)
-    return JSONResponse({"detail": f"not working: {'the database' if isinstance(error, StoreError) else 'Redis'}"}, 503)
-
-
-async def _busy(_request: Request, error: Exception) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 409)
+def _add_pages(app: FastAPI) -> None:
+    """The dashboard and the docs. They hold no data, and need no token."""
+    app.mount("/static", StaticFiles(packages=[("fastapi_offline", "static")]))
+    app.add_route("/docs", lambda _request: FileResponse(_HERE / "docs.html"), include_in_schema=False)
+    app.add_route("/docs.js", lambda _request: FileResponse(_HERE / "docs.js"), include_in_schema=False)
+    if (_HERE / "page").exists():
+        app.frontend("/", directory=_HERE / "page", fallback=None)
+    else:
+        app.add_route("/", lambda _request: FileResponse(_HERE / "docs.html"), include_in_schema=False)
 
 
 def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(job) for job in (service.bell.listen(service.redis_url), service.bell.ring())]
+        Uploads(service.settings.media).sweep()
+        chores = (service.relay.run(), service.gate.watch(), service.gate.record_use())
+        tasks = [asyncio.create_task(chore) for chore in chores]
         yield
         for task in tasks:
             task.cancel()
@@ -79,56 +75,48 @@ def create_app(service: Service) -> FastAPI:
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
-        max_body_size=MAX_BODY_BYTES,
+        max_body_size=limits.BODY_BYTES,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
-        exception_handlers={
-            RequestValidationError: _invalid,
-            BusError: _unavailable,
-            StoreError: _unavailable,
-            BusyError: _busy,
-        },
+        exception_handlers=HANDLERS,
     )
     app.state.service = service
-    for routes in (cameras, counts, history, pictures, webhooks, adaptation, jobs):
-        app.include_router(routes.router, dependencies=[Depends(viewer)])
-    app.include_router(sockets.router, dependencies=[Depends(socket_viewer)])
+    guards = [Depends(viewer), Depends(only_text)]
+    for routes in (cameras, trials, recordings, counts, webhooks, adaptation, jobs, tokens):
+        app.include_router(routes.router, dependencies=guards)
+    for routes in (history, pictures):
+        app.include_router(routes.router, dependencies=guards, max_body_size=limits.PICTURE_BYTES)
+    app.include_router(sockets.router, dependencies=[Depends(socket_holder), Depends(only_text)])
     app.include_router(monitoring.router)
-    app.mount("/static", StaticFiles(packages=[("fastapi_offline", "static")]))
-    for path in ("/", "/docs"):
-        app.add_route(
-            path, lambda _request: FileResponse(Path(__file__).with_name("docs.html")), include_in_schema=False
-        )
+    _add_pages(app)
+    incompressible = (*DEFAULT_EXCLUDED_CONTENT_TYPES, "application/octet-stream")
+    app.add_middleware(GZipMiddleware, minimum_size=4096, compresslevel=3, exclude_content_types=incompressible)
     return app
+
+
+def _allow_many_sockets() -> None:
+    """Many systems start a process with room for 1,024 open files, or 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(4 * limits.SOCKETS, hard)), hard))
 
 
 def run_api(
     listener: socket.socket,
     settings: Settings,
-    tokens: dict[Role, str],
+    builtin_tokens: dict[Role, str],
     database: Database,
     models: Models,
     redis_url: str,
 ) -> None:
-    log_reader = History(database)
-    service = Service(
-        settings,
-        tokens,
-        redis_url,
-        Bus(redis_url),
-        database,
-        Cameras(database),
-        Runs(database),
-        log_reader,
-        models,
-        Bell(log_reader),
-    )
+    _allow_many_sockets()
     config = uvicorn.Config(
-        create_app(service),
+        ReplyHeaders(StatedLimit(create_app(Service(settings, builtin_tokens, database, models, redis_url)))),
         log_config=None,
         log_level="warning",  # At `info` it would log each WebSocket's query, token and all.
         access_log=False,
+        server_header=False,
         timeout_graceful_shutdown=2,
-        ws_max_size=2**16,
+        ws_max_size=limits.SOCKET_MESSAGE_BYTES,
         ws_per_message_deflate=False,
     )
     uvicorn.Server(config).run([listener])

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -13,17 +13,20 @@ from pydantic import ValidationError
 from dave.api.access import admin
 from dave.api.service import Served, Service
 from dave.bus.bus import BusError, camera_worker, feed_channel
-from dave.bus.listener import listen
 from dave.schema import address
-from dave.schema.camera import Camera, CameraView
+from dave.schema.camera import Camera, CameraView, Scope
 from dave.schema.event import Page
 from dave.schema.report import STALE_SECONDS, Report
+from dave.schema.rules import Rules
 from dave.store.cameras import StoredCamera
 
 router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
 
 _SNAPSHOT_SECONDS = 5
 _READ_ONLY = CameraView.model_fields.keys() - Camera.model_fields.keys()
+_READ_WITH = (*Scope.model_fields, "start_time", "max_fps")
+_CONNECTED = ("online", "degraded")
+_IDLE = {"fps": None, "fault": None}
 _ADMIN = [Depends(admin)]
 Fields = Annotated[dict[str, Any], Body(examples=[{"url": "rtsp://192.0.2.10:554/stream", "enabled": True}])]
 
@@ -33,12 +36,12 @@ def view_of(stored: StoredCamera, board: Mapping[str, Report]) -> CameraView:
     fields = camera.model_dump(exclude={"password"}) | {"url": address.masked(camera.url), "state": "starting"}
     if report and report.status and report.status.generation == stored.generation:
         fields |= report.status.model_dump(exclude={"generation"})
-        if time.time() - report.time > STALE_SECONDS and fields["state"] == "online" and not stored.finished:
-            fields |= {"state": "offline", "last_error": "its process has stopped reporting", "fps": None}
+        if time.time() - report.time > STALE_SECONDS and fields["state"] in _CONNECTED and not stored.finished:
+            fields |= {"state": "offline", "last_error": "its process has stopped reporting", **_IDLE}
     if not camera.enabled:
-        fields |= {"state": "disabled", "last_error": None, "fps": None}
+        fields |= {"state": "disabled", "last_error": None, **_IDLE}
     elif stored.finished:
-        fields |= {"state": "finished", "last_error": stored.damage}
+        fields |= {"state": "finished", "last_error": stored.damage, "fault": None, "progress": 1}
     return CameraView(**fields, simulated=camera.origin.simulated)
 
 
@@ -58,11 +61,19 @@ def find_camera(service: Served, camera_id: str) -> StoredCamera:
     return stored
 
 
+def refuse_link_local(url: str) -> None:
+    try:
+        address.refuse_link_local(url, resolve=False)
+    except ValueError as error:
+        raise HTTPException(422, f"url: {error}") from None
+
+
 def _confined(service: Service, camera: Camera) -> Camera:
-    """Over the API, a file must lie under the media folder."""
+    """Over the API, a file must lie under the media folder. A host's name is checked each time that it is opened."""
     if (scheme := address.scheme_of(camera.url)) == address.DEMO_SCHEME:
         raise HTTPException(422, "url: simulated cameras come from `dave serve --demo`")
     if scheme:
+        refuse_link_local(camera.url)
         return camera
     media = service.settings.media
     try:
@@ -74,7 +85,7 @@ def _confined(service: Service, camera: Camera) -> Camera:
     return camera.model_copy(update={"url": str(path)})
 
 
-def _revised(service: Service, camera_id: str, old: Camera | None, fields: dict[str, Any]) -> Camera:
+def revised(service: Service, camera_id: str, old: Camera | None, fields: dict[str, Any]) -> Camera:
     """What a client got from GET can be sent back: read-only fields are passed over, and the password stays."""
     fields = {"id": camera_id} | {name: value for name, value in fields.items() if name not in _READ_ONLY}
     if fields["id"] != camera_id:
@@ -89,14 +100,35 @@ def _revised(service: Service, camera_id: str, old: Camera | None, fields: dict[
         camera = Camera.model_validate(fields)
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    camera = camera if old and camera.url == old.url else _confined(service, camera)
-    if old and camera.url == old.url and (camera.scope, camera.start_time) != (old.scope, old.start_time):
-        stored = service.cameras.get(camera_id)
-        if stored and service.runs.last_reading(stored):
-            raise HTTPException(
-                409, "a file keeps the settings that its reading began with; delete the camera and add it again"
-            )
-    return camera
+    return camera if old and camera.url == old.url else _confined(service, camera)
+
+
+def patched(service: Service, old: Camera, fields: dict[str, Any]) -> Camera:
+    kept, url = dict(old), str(fields.get("url", ""))
+    if address.has_login(url) and url not in (old.url, address.masked(old.url)):
+        kept |= {"username": None, "password": None}
+    return revised(service, old.id, old, kept | fields)
+
+
+def _save(service: Service, camera_id: str, change: Callable[[Camera | None], Camera]) -> CameraView:
+    """A file must give the same entries if it is read again after a crash. Once it is read, its rules may change."""
+
+    def checked(old: Camera | None) -> Camera:
+        new = change(old)
+        changed = {
+            name for name in _READ_WITH if old and new.url == old.url and getattr(new, name) != getattr(old, name)
+        }
+        if changed and (stored := service.cameras.get(camera_id)):
+            fixed = changed - Rules.model_fields.keys() if stored.finished else changed
+            if fixed and service.runs.last_reading(stored):
+                raise HTTPException(
+                    409,
+                    f"{', '.join(sorted(fixed))}: a file keeps the settings that its reading began with; delete the "
+                    "camera and add it again, or change its rules once it is finished, and recount",
+                )
+        return new
+
+    return view_of(service.cameras.save(camera_id, checked), _board(service))
 
 
 @router.get("")
@@ -125,9 +157,7 @@ def get_camera(service: Served, stored: Annotated[StoredCamera, Depends(find_cam
 @router.put("/{camera_id}", dependencies=_ADMIN)
 def put_camera(service: Served, camera_id: str, fields: Fields) -> CameraView:
     """Add a camera or replace all its settings. The fields are those of POST."""
-    return view_of(
-        service.cameras.save(camera_id, lambda old: _revised(service, camera_id, old, fields)), _board(service)
-    )
+    return _save(service, camera_id, lambda old: revised(service, camera_id, old, fields))
 
 
 @router.patch("/{camera_id}", dependencies=_ADMIN)
@@ -137,12 +167,9 @@ def change_camera(service: Served, camera_id: str, fields: Fields) -> CameraView
     def change(old: Camera | None) -> Camera:
         if not old:
             raise _unknown(camera_id)
-        kept, url = dict(old), str(fields.get("url", ""))
-        if address.has_login(url) and url not in (old.url, address.masked(old.url)):
-            kept |= {"username": None, "password": None}
-        return _revised(service, camera_id, old, kept | fields)
+        return patched(service, old, fields)
 
-    return view_of(service.cameras.save(camera_id, change), _board(service))
+    return _save(service, camera_id, change)
 
 
 @router.delete("/{camera_id}", status_code=204, dependencies=_ADMIN)
@@ -156,10 +183,10 @@ def delete_camera(service: Served, camera_id: str) -> None:
 async def snapshot(service: Served, camera: Annotated[CameraView, Depends(get_camera)]) -> Response:
     """The next frame at full size, or the last frame of a finished file."""
     jpeg = None
-    if camera.state in ("starting", "online"):
-        with suppress(TimeoutError):
-            async with listen(service.redis_url, feed_channel(camera.id, "snapshots")) as pictures:
-                jpeg = await asyncio.wait_for(anext(pictures), _SNAPSHOT_SECONDS)
+    if camera.state in ("starting", *_CONNECTED):
+        pictures: asyncio.Queue[bytes] = asyncio.Queue()
+        with suppress(TimeoutError), service.relay.listen(feed_channel(camera.id, "snapshots"), pictures.put_nowait):
+            jpeg = await asyncio.wait_for(pictures.get(), _SNAPSHOT_SECONDS)
     if not jpeg:
         camera = await asyncio.to_thread(lambda: get_camera(service, find_camera(service, camera.id)))
         jpeg = await asyncio.to_thread(service.bus.still, camera.id) if camera.state == "finished" else None

@@ -4,31 +4,37 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import Field
+from pydantic_core import from_json
 
+from dave.api.access import admin
 from dave.api.cameras import get_camera
-from dave.api.service import Served, Service
+from dave.api.jobs import JobId, get_job
+from dave.api.service import Served
 from dave.reports.counts import count
 from dave.reports.formats import as_text
-from dave.schema.base import utc
+from dave.schema.base import Input, utc
 from dave.schema.camera import CameraView
-from dave.schema.counts import CountError, CountQuery, Counts, Occupancy, Visit
+from dave.schema.counts import CountQuery, Counts, Occupancy, Visit
 from dave.schema.event import Page
+from dave.schema.job import Job, RecountOrder
 from dave.schema.rules import Rules
+from dave.store.jobs import Jobs
 
 router = APIRouter(prefix="/v1", tags=["counts"])
 
 
-class _Wanted(CountQuery):
+class _Form(Input):
     format: Literal["json", "csv"] = "json"
     summary: bool = Field(default=False, description="Only one row for each group, with its peak hour.")
 
 
-def _reply(service: Service, wanted: _Wanted, rules: Rules | None) -> Response:
-    try:
-        text = as_text(count(service.database, wanted, rules), wanted.format, summary=wanted.summary)
-    except CountError as error:
-        raise HTTPException(422, str(error)) from None
-    if wanted.format == "json":
+class _Wanted(_Form, CountQuery):
+    pass
+
+
+def _reply(counts: Counts, form: _Form) -> Response:
+    text = as_text(counts, form.format, summary=form.summary)
+    if form.format == "json":
         return Response(text, media_type="application/json")
     return Response(text, media_type="text/csv", headers={"Content-Disposition": 'attachment; filename="counts.csv"'})
 
@@ -36,19 +42,37 @@ def _reply(service: Service, wanted: _Wanted, rules: Rules | None) -> Response:
 @router.get("/counts", response_model=Counts, responses={200: {"content": {"text/csv": {}}}})
 def get_counts(service: Served, wanted: Annotated[_Wanted, Query()]) -> Response:
     """Each row has `start`, `end`, the fields of `by`, `count`, and `coverage`: the share of it that was analysed."""
-    return _reply(service, wanted, None)
+    return _reply(count(service.database, wanted), wanted)
 
 
 @router.post("/counts", response_model=Counts, responses={200: {"content": {"text/csv": {}}}})
 def recount(service: Served, wanted: Annotated[_Wanted, Query()], rules: Rules) -> Response:
     """Count one camera's stored paths with the rules sent in place of its own. Nothing is changed."""
-    return _reply(service, wanted, rules)
+    return _reply(count(service.database, wanted, rules), wanted)
+
+
+@router.post("/recounts", status_code=202, dependencies=[Depends(admin)])
+def start_recount(service: Served, query: Annotated[CountQuery, Query()], rules: Rules = Rules()) -> Job:  # noqa: B008
+    """The same as a job, whose progress is at `/v1/jobs/{id}`. With no rules it applies the cameras' own."""
+    order = RecountOrder(query=query, rules=rules).model_dump(mode="json", exclude_unset=True)
+    camera = query.camera[0] if len(query.camera) == 1 else None
+    return Jobs(service.database).add("recount", None, order, about=camera)
+
+
+@router.get("/recounts/{job_id}", response_model=Counts, responses={200: {"content": {"text/csv": {}}}})
+def get_recount(service: Served, job_id: JobId, form: Annotated[_Form, Query()]) -> Response:
+    """The report of a recount that is done."""
+    if (job := get_job(service, job_id)).kind != "recount":
+        raise HTTPException(404, f"job {job_id} is no recount")
+    if not (output := Jobs(service.database).output(job_id)):
+        raise HTTPException(409, f"job {job_id} is {job.state}" + (f": {job.error}" if job.error else ""))
+    return _reply(from_json(output), form)
 
 
 @router.get("/cameras/{camera_id}/zones")
 def get_occupancy(service: Served, camera: Annotated[CameraView, Depends(get_camera)]) -> Page[Occupancy]:
     """The vehicles that are in each zone now."""
-    watching = camera.state == "online"
+    watching = camera.state in ("online", "degraded")
     in_view, zones = service.history.in_view(camera.id) if watching else [], []
     for name in camera.roster.zones:
         visits = sorted((each.zones[name], each.id) for each in in_view if name in each.zones)

@@ -30,7 +30,7 @@ def get_job(service: Served, job_id: JobId) -> Job:
 
 @router.post("/{job_id}/cancel", dependencies=[Depends(admin)])
 def cancel_job(service: Served, job_id: JobId) -> Job:
-    """From this reply on it changes no weights. The frames that it has gathered are kept."""
+    """From this reply on it changes no weights, and gives no report. Frames that it has gathered are kept."""
     Jobs(service.database).end(job_id, "cancelled")
     if (job := get_job(service, job_id)).state != "cancelled":
         raise HTTPException(409, f"job {job_id} is over: {job.state}")

@@ -6,28 +6,40 @@ from typing import Annotated
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
-from dave.api.bell import Bell
+from dave.api.gate import Gate
+from dave.api.tail import Tail
 from dave.bus.bus import Bus
+from dave.bus.relay import Relay
 from dave.pipeline.models import Models
 from dave.schema.settings import Role, Settings
 from dave.store.cameras import Cameras
 from dave.store.database import Database
 from dave.store.history import History
 from dave.store.runs import Runs
+from dave.store.tokens import Tokens
 
 
-@dataclass(frozen=True)
+@dataclass
+class Subscribers:
+    """This process's open WebSockets."""
+
+    events: int = 0
+    live: int = 0
+
+    @property
+    def followers(self) -> int:
+        return self.events
+
+
 class Service:
-    settings: Settings
-    tokens: dict[Role, str]
-    redis_url: str
-    bus: Bus
-    database: Database
-    cameras: Cameras
-    runs: Runs
-    history: History
-    models: Models
-    bell: Bell
+    def __init__(
+        self, settings: Settings, tokens: dict[Role, str], database: Database, models: Models, redis_url: str
+    ) -> None:
+        self.settings, self.database, self.models = settings, database, models
+        self.bus, self.relay = Bus(redis_url), Relay(redis_url)
+        self.cameras, self.runs, self.history = Cameras(database), Runs(database), History(database)
+        self.gate, self.tail = Gate(tokens, Tokens(database)), Tail(self.history, self.relay)
+        self.bell = self.subscribers = Subscribers()
 
 
 async def _service_of(connection: HTTPConnection) -> Service:

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Body, Depends, HTTPException
 from pydantic import ValidationError
 
 from dave.api.access import admin, viewer
+from dave.api.cameras import refuse_link_local
 from dave.api.service import Served, Service
 from dave.schema import address
 from dave.schema.base import explain
@@ -63,6 +64,8 @@ def _save(service: Service, webhook_id: str, change: Callable[[Webhook | None], 
         new = change(old)
         if "***" in new.url:
             raise HTTPException(422, "url: *** stands for a hidden part; type the whole URL")
+        if not old or new.url != old.url:
+            refuse_link_local(new.url)
         return new if new.secret or new.is_mqtt else new.model_copy(update={"secret": made})
 
     try:
