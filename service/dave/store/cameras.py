@@ -1,10 +1,12 @@
 """The cameras. This table is the truth about them: ingest follows it."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from itertools import starmap
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, Text, bindparam, cast, delete, insert, select, update
 
 from dave.schema.address import without_login
 from dave.schema.camera import Camera
@@ -23,18 +25,24 @@ class StoredCamera:
     """What was wrong with that file."""
 
 
-def _as_camera(row: Row[Any]) -> StoredCamera:
-    return StoredCamera(Camera.model_validate(row.settings), row.generation, row.finished, row.damage)
+_ALL = select(cast(cameras.c.settings, Text), *cameras.c["generation", "finished", "damage"])
+_ONE = _ALL.where(cameras.c.id == bindparam("id"))
+
+
+@lru_cache(maxsize=16_384)
+def _as_camera(settings: str, generation: int, finished: bool, damage: str | None) -> StoredCamera:
+    """Cameras are read far more often than they change. The result is shared, so copy it to change it."""
+    return StoredCamera(Camera.model_validate(json.loads(settings)), generation, finished, damage)
 
 
 def select_camera(connection: Connection, camera_id: str) -> StoredCamera | None:
-    row = connection.execute(select(cameras).where(cameras.c.id == camera_id)).first()
-    return _as_camera(row) if row else None
+    row = connection.execute(_ONE, {"id": camera_id}).first()
+    return _as_camera(*row) if row else None
 
 
 def select_cameras(connection: Connection) -> list[StoredCamera]:
     """Sorted here, since PostgreSQL would sort by its locale."""
-    return sorted(map(_as_camera, connection.execute(select(cameras))), key=lambda stored: stored.camera.id)
+    return sorted(starmap(_as_camera, connection.execute(_ALL)), key=lambda stored: stored.camera.id)
 
 
 class Cameras:
@@ -61,7 +69,7 @@ class Cameras:
             else:
                 connection.execute(delete(cameras).where(cameras.c.id == camera_id))
                 connection.execute(insert(cameras).values(id=camera_id, settings=settings, finished=False))
-            return _as_camera(connection.execute(select(cameras).where(cameras.c.id == camera_id)).one())
+            return _as_camera(*connection.execute(_ONE, {"id": camera_id}).one())
 
     def delete(self, camera_id: str) -> bool:
         """Its vehicles and events stay."""
