@@ -1,8 +1,9 @@
 """The workers' connection: the two queues, the status board, and what is published for those who watch."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import TypeAdapter
 from redis import Redis
@@ -10,20 +11,40 @@ from redis.backoff import NoBackoff
 from redis.exceptions import RedisError, ResponseError
 from redis.retry import Retry
 
-from dave.bus.queue import SET_ASIDE, Queue
-from dave.schema.entries import Entry, Observation
-from dave.schema.report import Report
+from dave.bus.leases import OFFICE, LeaseLostError, Office, Pool
+from dave.bus.queue import FIELD, SET_ASIDE, Queue
+from dave.bus.totals import Totals
+from dave.schema.entries import Candidate, Entry, Observation
+from dave.schema.live import Feed as Feed
+from dave.schema.metrics import Meter
+from dave.schema.report import FORGET_SECONDS, LOCAL, OFFICES, WORKERS, Report
 from dave_models.errors import DaveError
 
 BusError = RedisError
-Feed = Literal["boxes", "previews", "snapshots"]
+Reply = TypeVar("Reply")
 
 EVENTS_CHANNEL = "dave:events"
-_BOARD, _STILLS = "dave:board", "dave:stills"
+_CAMERAS_CHANNEL = "dave:cameras"
+_WORKERS, _CAMERAS = "dave:board:workers", "dave:board:cameras"
+_STILLS, _VIEWS = "dave:stills", "dave:views"
+_CAMERA_PREFIX = "camera "
+_PATIENT_SECONDS, _HASTY_SECONDS = 10, 1
+# A camera with no lease at all passes, as Redis has then lost its keys and the worker is about to claim it again.
+_OFFER = f"""
+local holder = redis.call('HGET', KEYS[2], ARGV[2])
+if holder and holder ~= ARGV[1] then return 0 end
+for i = 3, #ARGV do redis.call('XADD', KEYS[1], '*', '{FIELD}', ARGV[i]) end
+return 1
+"""
 
 
 def feed_channel(camera: str, feed: Feed) -> str:
     return f"dave:{feed}:{camera}"
+
+
+def camera_worker(camera: str) -> str:
+    """A camera's name on the board."""
+    return _CAMERA_PREFIX + camera
 
 
 @dataclass(frozen=True)
@@ -33,15 +54,42 @@ class Demand:
     watched: set[Feed]
 
 
+def _connect(url: str, timeout_seconds: float) -> Any:
+    """No silent retries: a reply lost after XREADGROUP would strand its entries. The worker begins again instead."""
+    timeouts: dict[str, Any] = {"socket_timeout": timeout_seconds, "socket_connect_timeout": timeout_seconds}
+    try:
+        return Redis.from_url(url, protocol=2, retry=Retry(NoBackoff(), 0), **timeouts)
+    except ValueError:
+        raise DaveError("the Redis URL must look like redis://host:6379/0 or unix:///path") from None
+
+
+def _without_crops(entry: Entry) -> Entry | None:
+    """The ALN looks at nothing else, and the rest may be a vehicle's crossing or its exit."""
+    return entry.model_copy(update={"crops": []}) if isinstance(entry, Candidate) and entry.crops else None
+
+
 class Bus:
-    def __init__(self, url: str) -> None:
-        # No silent retries: a reply lost after XREADGROUP would strand its entries. The worker restarts instead.
-        try:
-            self._redis: Any = Redis.from_url(url, protocol=2, socket_timeout=30, retry=Retry(NoBackoff(), 0))
-        except ValueError:
-            raise DaveError("the Redis URL must look like redis://host:6379/0 or unix:///path") from None
-        self.candidates: Queue[Entry] = Queue(self._redis, "candidates", TypeAdapter(Entry))
-        self.observations = Queue(self._redis, "observations", TypeAdapter(Observation))
+    """`instance` names the `dave serve` or `dave worker` that this process is part of.
+
+    What a camera does between frames (`demand`, `publish`, `post`, `count`, `offer`) waits a second at most for
+    Redis, and raises no `BusError`.
+    """
+
+    def __init__(self, url: str, instance: str = LOCAL) -> None:
+        self.instance = instance
+        self._redis, self._hasty = _connect(url, _PATIENT_SECONDS), _connect(url, _HASTY_SECONDS)
+        self._away_until = 0.0
+        self.totals, self._hasty_totals = Totals(self._redis), Totals(self._hasty)
+        self.candidates: Queue[Entry] = Queue(
+            self._redis, "candidates", TypeAdapter(Entry), instance=instance, salvage=_without_crops
+        )
+        self.observations = Queue(self._redis, "observations", TypeAdapter(Observation), instance=instance)
+        self.ingest = Pool(self._redis, "ingest", instance)
+        """The ingest workers, whose leases are cameras."""
+
+    def office(self, worker: str) -> Office:
+        """Hasty, because the recorder confirms its office while it holds the database's lock."""
+        return Office(Pool(self._hasty, worker, self.instance))
 
     def prepare(self) -> None:
         """Refuse a server that could lose entries, and make the queues."""
@@ -55,12 +103,25 @@ class Bus:
             raise DaveError(f"Redis will not say how it is configured: {error}") from None
         if not append_only or policy != "noeviction":
             raise DaveError("Redis could lose queued vehicles: set 'appendonly yes' and 'maxmemory-policy noeviction'")
-        self._redis.delete(_BOARD)
+
+    def _attempt(self, request: Callable[[Any], Reply]) -> Reply | None:
+        """After a failure it does not ask for a while: for longer, the more time that the failure took."""
+        if (began := time.monotonic()) < self._away_until:
+            return None
+        try:
+            return request(self._hasty)
+        except BusError:
+            self._away_until = time.monotonic() + min(0.2 + 2 * (time.monotonic() - began), 2 * _HASTY_SECONDS)
+            return None
 
     def depths(self) -> dict[str, int]:
         with self._redis.pipeline() as transaction:
             lengths = transaction.xlen(self.candidates.key).xlen(self.observations.key).execute()
         return dict(zip((self.candidates.name, self.observations.name), lengths, strict=True))
+
+    def ages(self) -> dict[str, float]:
+        """The seconds that each queue's oldest entry has been in it."""
+        return {queue.name: queue.age_seconds() for queue in (self.candidates, self.observations)}
 
     def backlog(self) -> int:
         return sum(self.depths().values())
@@ -68,34 +129,101 @@ class Bus:
     def set_aside(self) -> int:
         return int(self._redis.xlen(SET_ASIDE))
 
+    def offer(self, camera: str, entries: Sequence[str]) -> bool:
+        """Whether these candidates, as JSON, are certainly queued. The lease is checked in the same step."""
+        keys, arguments = [self.candidates.key, self.ingest.leases_key], [self.instance, camera, *entries]
+        if (taken := self._attempt(lambda redis: redis.register_script(_OFFER)(keys, arguments))) == 0:
+            raise LeaseLostError("another worker has taken it over")
+        return taken is not None
+
     def demand(self, camera: str) -> Demand:
+        """While Redis is away there is no backlog to be seen, and nobody watches."""
         feeds = get_args(Feed)
-        with self._redis.pipeline(transaction=False) as requests:
-            requests.xlen(self.candidates.key).xlen(self.observations.key)
-            *lengths, watchers = requests.pubsub_numsub(*(feed_channel(camera, feed) for feed in feeds)).execute()
-        return Demand(sum(lengths), {feed for feed, (_, count) in zip(feeds, watchers, strict=True) if count})
+
+        def ask(redis: Any) -> Demand:
+            with redis.pipeline(transaction=False) as requests:
+                requests.xlen(self.candidates.key).xlen(self.observations.key)
+                *lengths, watchers = requests.pubsub_numsub(*(feed_channel(camera, feed) for feed in feeds)).execute()
+            return Demand(sum(lengths), {feed for feed, (_, count) in zip(feeds, watchers, strict=True) if count})
+
+        return self._attempt(ask) or Demand(0, set())
 
     def publish(self, camera: str, feed: Feed, message: bytes | str) -> None:
-        self._redis.publish(feed_channel(camera, feed), message)
+        self._attempt(lambda redis: redis.publish(feed_channel(camera, feed), message))
 
     def announce_events(self) -> None:
         self._redis.publish(EVENTS_CHANNEL, b"")
 
-    def announcements(self, *, every_seconds: float) -> Iterator[None]:
-        """Yields whenever the event log may have grown, and at least this often."""
+    def announce_cameras(self) -> None:
+        """Tell ingest that the cameras' table has changed. Unheard, that only takes it some seconds longer to see."""
+        self._attempt(lambda redis: redis.publish(_CAMERAS_CHANNEL, b""))
+
+    def _heard(self, channels: list[str], every_seconds: float) -> Iterator[set[str]]:
         with self._redis.pubsub() as subscription:
-            subscription.subscribe(EVENTS_CHANNEL)
+            subscription.subscribe(*channels)  # Its confirmation counts as news, since some may have been missed.
             while True:
-                if subscription.get_message(timeout=every_seconds):
-                    while subscription.get_message():
-                        pass
-                yield
+                heard, wait_seconds = set(), every_seconds
+                while message := subscription.get_message(timeout=wait_seconds):
+                    heard.add(message["channel"].decode())
+                    wait_seconds = 0
+                yield heard
+
+    def announcements(self, *, every_seconds: float) -> Iterator[bool]:
+        """Yields at least this often: True, and at once, when the event log may have grown."""
+        return (bool(heard) for heard in self._heard([EVENTS_CHANNEL], every_seconds))
+
+    def ingest_news(self, *, every_seconds: float) -> Iterator[tuple[bool, bool]]:
+        """Yields at least this often, and at once at any news: whether the cameras changed, and whether leases did."""
+        for heard in self._heard([_CAMERAS_CHANNEL, self.ingest.channel], every_seconds):
+            yield _CAMERAS_CHANNEL in heard, self.ingest.channel in heard
 
     def post(self, worker: str, report: Report) -> None:
-        self._redis.hset(_BOARD, worker, report.model_dump_json())
+        """`worker` is a kind of worker, or a `camera_worker`."""
+        body = report.model_copy(update={"worker": worker, "instance": self.instance}).model_dump_json()
+        place = (_CAMERAS, worker) if worker.startswith(_CAMERA_PREFIX) else (_WORKERS, f"{worker} {self.instance}")
+        self._attempt(lambda redis: redis.hset(*place, body))
+
+    def count(self, meter: Meter) -> None:
+        """Add its counts to the totals. While Redis is away it keeps them."""
+        self._attempt(lambda _redis: self._hasty_totals.post(meter))
+
+    def is_reporting(self, worker: str) -> bool:
+        """Whether this instance's worker of that kind has posted lately."""
+        body = self._attempt(lambda redis: redis.hget(_WORKERS, f"{worker} {self.instance}"))
+        return bool(body and Report.model_validate_json(body).fresh)
+
+    def _reports(self, key: str) -> dict[str, Report]:
+        return {name.decode(): Report.model_validate_json(body) for name, body in self._redis.hgetall(key).items()}
+
+    def workers(self) -> list[Report]:
+        """The last report of each worker of each instance, cameras aside. Those long silent are forgotten."""
+        reports = self._reports(_WORKERS)
+        if gone := [name for name, report in reports.items() if time.time() - report.time > FORGET_SECONDS]:
+            self._redis.hdel(_WORKERS, *gone)
+        holders = {worker: Pool(self._redis, worker, self.instance).holder(OFFICE) for worker in OFFICES}
+        for report in reports.values():
+            report.standby = holders.get(report.worker, report.instance) != report.instance
+        return [report for name, report in sorted(reports.items()) if name not in gone]
+
+    def camera_reports(self, camera: str | None = None) -> dict[str, Report]:
+        """By `camera_worker`: that camera's last report, if it has made one, or else every camera's."""
+        if camera is None:
+            return self._reports(_CAMERAS)
+        body = self._redis.hget(_CAMERAS, camera_worker(camera))
+        return {camera_worker(camera): Report.model_validate_json(body)} if body else {}
 
     def board(self) -> dict[str, Report]:
-        return {name.decode(): Report.model_validate_json(body) for name, body in self._redis.hgetall(_BOARD).items()}
+        """The cameras' reports, and the newest of each kind of worker."""
+        return self.camera_reports() | {each.worker: each for each in sorted(self.workers(), key=lambda r: r.time)}
+
+    def sign_off(self) -> None:
+        """Take this instance's workers off the board."""
+        own = [f"{worker} {self.instance}" for worker in (*WORKERS, "api", "supervisor")]
+        self._attempt(lambda redis: redis.hdel(_WORKERS, *own))
+
+    def clear_board(self) -> None:
+        """For a server that nobody else uses, where every report is from before this start."""
+        self._redis.delete(_WORKERS, _CAMERAS)
 
     def keep_still(self, camera: str, jpeg: bytes) -> None:
         """The last frame of a file."""
@@ -105,11 +233,17 @@ class Bus:
         jpeg: bytes | None = self._redis.hget(_STILLS, camera)
         return jpeg
 
+    def keep_view(self, camera: str, view: bytes) -> None:
+        """What the camera should be looking at, for whichever worker runs it next. While Redis is away it is lost."""
+        self._attempt(lambda redis: redis.hset(_VIEWS, camera, view))
+
+    def view(self, camera: str) -> bytes | None:
+        view: bytes | None = self._attempt(lambda redis: redis.hget(_VIEWS, camera))
+        return view
+
     def forget(self, camera: str) -> None:
+        """It has been deleted."""
+        self.totals.forget(camera)
         self._redis.hdel(_STILLS, camera)
-        self._redis.hdel(_BOARD, camera_worker(camera))
-
-
-def camera_worker(camera: str) -> str:
-    """A camera's name on the board."""
-    return f"camera {camera}"
+        self._redis.hdel(_VIEWS, camera)
+        self._redis.hdel(_CAMERAS, camera_worker(camera))

@@ -5,13 +5,15 @@ import sys
 
 import typer
 
-from dave.cli import adapt, annotate, backup, cameras, evaluate, events, pictures, report, serve, train
+from dave.cli import adapt, annotate, backup, cameras, evaluate, events, pictures, report, serve, train, worker
 from dave_models.errors import DaveError
 
 app = typer.Typer(
     help="Real-time vehicle analytics for traffic cameras.", no_args_is_help=True, pretty_exceptions_enable=False
 )
 app.command()(serve.serve)
+app.command()(worker.worker)
+app.command()(worker.api)
 app.command()(annotate.annotate)
 app.command()(pictures.detect)
 app.command()(pictures.classify)

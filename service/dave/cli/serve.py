@@ -1,7 +1,5 @@
 """`dave serve`."""
 
-import logging
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -10,18 +8,20 @@ import typer
 
 from dave.cli.options import ConfigOption, DataDirOption, DeviceOption, ModelsOption, ThreadsOption
 
+HostOption = Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")]
+PortOption = Annotated[int | None, typer.Option(help="Default: 8000.")]
+MediaDirOption = Annotated[Path | None, typer.Option(help="Files that the API may register. Default: DATA_DIR/media.")]
+
 
 def serve(
     sources: Annotated[
         list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Camera URLs or video files. They are remembered.")
     ] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Add two simulated cameras for this run.")] = False,
-    host: Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")] = None,
-    port: Annotated[int | None, typer.Option(help="Default: 8000.")] = None,
+    host: HostOption = None,
+    port: PortOption = None,
     data_dir: DataDirOption = None,
-    media_dir: Annotated[
-        Path | None, typer.Option(help="Files that the API may register. Default: DATA_DIR/media.")
-    ] = None,
+    media_dir: MediaDirOption = None,
     config: ConfigOption = None,
     models: ModelsOption = None,
     device: DeviceOption = None,
@@ -33,13 +33,10 @@ def serve(
     setproctitle("dave serve")  # A camera's URL may hold its password.
 
     from dave.cli import startup
-    from dave.schema.settings import Settings
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", stream=sys.stderr)
-    logging.getLogger("dave").setLevel(logging.INFO)
     flags = {"host": host, "port": port, "data_dir": data_dir, "media_dir": media_dir}
-    settings = Settings.load(config, **flags, models=models, device=device, threads=threads)
-    with startup.listen_on(settings) as listener, startup.claim_data_dir(settings, listener) as address:
+    settings = startup.begin(config, **flags, models=models, device=device, threads=threads)
+    with startup.listen_on(settings.host, settings.port) as listener, startup.claim_data_dir(settings, listener):
         from dave.api.access import ensure_tokens
         from dave.api.app import run_api
         from dave.cli.sources import register
@@ -48,12 +45,10 @@ def serve(
         from dave.store.database import Database
         from dave.workers.supervisor import supervise
 
-        networks, database = Models(settings.models, device=settings.device), Database(settings.database)
+        networks, database = Models(settings.models, device=settings.device), Database.of(settings)
         database.migrate()
         register(Cameras(database), sources or [], demo=demo)
         tokens = ensure_tokens(settings)
-        startup.confine_to_cores(settings.threads)
-        # A token that the user chose is theirs to keep secret, and is not printed.
-        link = address if settings.api_token else f"{address}/#token={tokens['admin']}"
+        link = startup.link(settings, listener, tokens["admin"])
         api = partial(run_api, listener, settings, tokens, database, networks)
         supervise(settings, database, networks, api, partial(print, f"DAVE is ready: {link}", flush=True))

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Row, insert, select
 
+from dave.schema.address import masked, without_login
 from dave.schema.camera import Origin
 from dave.store.cameras import StoredCamera
 from dave.store.database import Database
@@ -20,6 +21,8 @@ class Reading(BaseModel):
     start: float
     done_until: float = -1
     """Frames up to this time belong to an earlier run."""
+    file: str | None = None
+    """The recording's path or URL, without its login."""
 
 
 @dataclass
@@ -48,7 +51,7 @@ class Runs:
             "camera": stored.camera.id,
             "generation": stored.generation,
             "origin": stored.camera.origin.model_dump(mode="json"),
-            "reading": reading.model_dump() if reading else None,
+            "reading": reading.model_dump() | {"file": masked(without_login(stored.camera.url))} if reading else None,
         }
         with self._database.write() as connection:
             statement = insert(runs).values(**values, next_number=0, closed=False).returning(runs)
@@ -60,6 +63,11 @@ class Runs:
         with self._database.read() as connection:
             row = connection.execute(query.where(runs.c.reading.is_not(None)).order_by(runs.c.epoch.desc())).first()
         return as_run(row) if row else None
+
+    def being_read(self) -> set[int]:
+        """The generations of the cameras whose file has been begun and not finished."""
+        with self._database.read() as connection:
+            return set(connection.scalars(select(runs.c.generation).where(~runs.c.closed, runs.c.reading.is_not(None))))
 
     def is_closed(self, epoch: int) -> bool:
         with self._database.read() as connection:

@@ -1,4 +1,4 @@
-"""Child processes that come back when they die, and die with their parent.
+"""Child processes that come back when they die or hang, and die with their parent.
 
 They are forked: a restart takes milliseconds, and the imported code is shared. The parent must hold no thread,
 no CUDA context and no database connection when it starts one.
@@ -6,6 +6,8 @@ no CUDA context and no database connection when it starts one.
 
 import ctypes
 import logging
+import math
+import mmap
 import multiprocessing
 import os
 import signal
@@ -22,6 +24,9 @@ from dave_models.errors import DaveError
 
 _PR_SET_PDEATHSIG = 1
 _STEADY_SECONDS, _LONGEST_DELAY_SECONDS = 3, 10
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
+_UNAVAILABLE = os.EX_UNAVAILABLE
+"""The exit status for trouble that has a clear message, and is no bug."""
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +47,27 @@ class Stop:
         self._then()
 
 
-def _enter(name: str, work: Callable[[], object], parent: int, *, own_group: bool) -> None:
+class _Vitals(ctypes.Structure):
+    """In memory that a child shares with its parent."""
+
+    _fields_ = (("pulses", ctypes.c_uint64), ("patience_seconds", ctypes.c_double), ("cpu_seconds", ctypes.c_double))
+
+
+_own = _Vitals()
+
+
+def pulse(*, next_in_seconds: float = 0) -> None:
+    """Show the parent that this process has not hung. Before a call that may block for long, say for how long.
+
+    A process is watched from its first pulse on. It takes a microsecond, and does nothing where there is no parent.
+    """
+    _own.patience_seconds, _own.cpu_seconds = next_in_seconds, time.process_time()
+    _own.pulses += 1
+
+
+def _enter(name: str, work: Callable[[], object], parent: int, vitals: _Vitals, *, own_group: bool) -> None:
+    global _own
+    _own = vitals
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if own_group:
         os.setpgid(0, 0)  # Ctrl-C then reaches only the supervisor, which stops the others in order.
@@ -55,17 +80,35 @@ def _enter(name: str, work: Callable[[], object], parent: int, *, own_group: boo
         work()
     except (DaveError, BusError) as error:
         log.error("%s: %s", name, error)
-        sys.exit(1)
+        sys.exit(_UNAVAILABLE)
 
 
 class Child:
+    """It is killed after `patience_seconds` without a `pulse`.
+
+    `on_fault` hears of a bug or a crash after its first pulse: not of a kill, nor of a failure to start.
+    """
+
     def __init__(
-        self, name: str, work: Callable[[], object], *, before_fork: Callable[[], None] = lambda: None
+        self,
+        name: str,
+        work: Callable[[], object],
+        *,
+        before_fork: Callable[[], None] = lambda: None,
+        patience_seconds: float = math.inf,
+        on_fault: Callable[[], None] = lambda: None,
     ) -> None:
         self.name, self.restarts = name, 0
-        self._work, self._before_fork = work, before_fork
+        self._work, self._before_fork, self._on_fault = work, before_fork, on_fault
         self._process: BaseProcess | None = None
         self._started_at = self._due_at = self._delay = 0.0
+        self._patience_seconds, self._vitals = patience_seconds, _Vitals()
+        self._pulses, self._silent_seconds, self._watched_at = 0, 0.0, 0.0
+
+    @property
+    def cpu_seconds(self) -> float:
+        """What its present process had used at its last pulse."""
+        return float(self._vitals.cpu_seconds)
 
     @property
     def alive(self) -> bool:
@@ -77,20 +120,36 @@ class Child:
         return self._process.exitcode if self._process else None
 
     def tend(self) -> None:
-        """Start it if it is not running: at once after a steady run, ever more slowly if it keeps dying."""
+        """Start it if it is not running: at once after a steady run, ever more slowly if it keeps failing."""
         now = time.monotonic()
-        if self._process and not self._process.is_alive():
+        if self._process and self._has_hung(now):
+            log.warning("%s has shown no sign of life for %.0f s", self.name, self._silent_seconds)
+            self._process.kill()
+            self._process.join(0.1)  # One that is stuck in the kernel must not hold up the others.
+            self._silent_seconds = 0
+        if self._process and (status := self._process.exitcode) is not None:
             steady = now - self._started_at > _STEADY_SECONDS
             self._delay = 0 if steady else min(2 * self._delay + 0.25, _LONGEST_DELAY_SECONDS)
-            log.warning("%s stopped with status %s; starting it again", self.name, self._process.exitcode)
+            log.warning("%s stopped with status %s; starting it again", self.name, status)
             self._process, self._due_at, self.restarts = None, now + self._delay, self.restarts + 1
+            if self._vitals.pulses and (status == 1 or -status in _CRASHES):
+                self._on_fault()
         if not self._process and now >= self._due_at:
             self._before_fork()
-            arguments = (self.name, self._work, os.getpid())
+            self._vitals = _Vitals.from_buffer(mmap.mmap(-1, ctypes.sizeof(_Vitals)))
+            self._pulses, self._silent_seconds = 0, 0
+            arguments = (self.name, self._work, os.getpid(), self._vitals)
             keywords = {"own_group": multiprocessing.parent_process() is None}
             self._process = multiprocessing.get_context("fork").Process(target=_enter, args=arguments, kwargs=keywords)
             self._process.start()
             self._started_at = now
+
+    def _has_hung(self, now: float) -> bool:
+        # A longer wait since the last look means that this process was held up too, as when a machine is suspended.
+        waited, self._watched_at = min(now - self._watched_at, 1), now
+        pulses, self._pulses = self._pulses, self._vitals.pulses
+        self._silent_seconds = self._silent_seconds + waited if 0 < pulses == self._pulses else 0
+        return bool(self._silent_seconds > max(self._patience_seconds, self._vitals.patience_seconds))
 
     def ask_to_stop(self) -> None:
         if self._process:

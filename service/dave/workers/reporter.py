@@ -6,12 +6,12 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Histogram
 
 from dave.bus.bus import Bus
-from dave.bus.totals import Totals
 from dave.pipeline.events import Outcome
 from dave.schema import metrics
 from dave.schema.camera import Status
 from dave.schema.metrics import Meter
 from dave.schema.report import Report
+from dave.workers.process import pulse
 
 
 def count_outcome(meter: Meter, camera: str, outcome: Outcome) -> None:
@@ -31,7 +31,6 @@ class Reporter:
         """`about` holds the fields of every `Report`, and may be changed between posts."""
         self.meter, self.about = Meter(), about
         self.registry, self._seen = CollectorRegistry(), dict[metrics.Series, float]()
-        self._totals = Totals(bus._redis)
         self._bus, self._worker, self._posted_at = bus, worker, float("-inf")
 
     def stage(self, stage: str, camera: str = "") -> Histogram:
@@ -60,10 +59,11 @@ class Reporter:
         return time.monotonic() - self._posted_at >= 1
 
     def post(self, status: Status | None = None) -> None:
+        pulse()
         self._posted_at = time.monotonic()
         self._read_registry()
-        self._totals.post(self.meter)
-        report = Report.model_validate({"time": time.time(), "metrics": [], "status": status, **self.about})
+        self._bus.count(self.meter)
+        report = Report.model_validate({"time": time.time(), "status": status, **self.about})
         self._bus.post(self._worker, report)
 
     def beat(self) -> None:

@@ -1,3 +1,4 @@
+import time
 from functools import partial
 
 import pytest
@@ -7,6 +8,7 @@ from tests.rig.waiting import wait_for
 
 from dave.bus import embedded
 from dave.bus.bus import Bus
+from dave.bus.queue import MAX_FAULTS
 from dave.workers.process import Child, stop_all
 from dave_models.errors import DaveError
 
@@ -39,11 +41,21 @@ def test_entries_stay_until_acknowledged_and_come_back_in_order(url):
     assert Bus(url).backlog() == 0
 
 
-def test_an_entry_that_keeps_killing_its_consumer_is_set_aside_alone(url):
-    Bus(url).observations.put([seen(0, 1), seen(1, 1)])
-    lives = [claim(Bus(url).observations) for _ in range(10)]
-    assert [delivery.item.entry.number for delivery in lives[-1]] == [1]
-    assert (Bus(url).set_aside(), Bus(url).backlog()) == (1, 1)
+def test_an_entry_that_keeps_failing_its_consumer_is_set_aside_alone_and_goes_on_without_its_crops(url):
+    Bus(url).candidates.put([seen(0, 1).entry, seen(1, 1).entry])
+    for _ in range(1 + MAX_FAULTS):  # The first failure was on a batch, and counts against neither.
+        claim(queue := Bus(url).candidates)
+        queue.blame("worker")
+        time.sleep(0.002)
+    survivors = claim(queue := Bus(url).candidates) + claim(queue)
+    assert [(each.item.number, len(each.item.crops)) for each in survivors] == [(1, 1), (0, 0)]
+    assert (Bus(url).set_aside(), Bus(url).backlog()) == (1, 2)
+
+
+def test_an_entry_is_never_set_aside_because_its_consumer_is_killed(url):
+    Bus(url).candidates.put([seen(0, 1).entry])
+    assert all(claim(Bus(url).candidates) for _ in range(30))
+    assert Bus(url).set_aside() == 0
 
 
 def test_an_unreadable_entry_is_set_aside(url):
