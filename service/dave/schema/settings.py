@@ -40,6 +40,7 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
+    health_port: int | None = Field(default=None, ge=0, le=65535)
     data_dir: Folder = Path("dave-data")
     media_dir: Folder | None = None
     models: Folder | None = None
@@ -47,6 +48,10 @@ class Settings(BaseSettings):
     threads: int | None = Field(default=None, ge=1)
     cameras_per_process: int | None = Field(default=None, ge=1, le=64)
     """Default: 1 on the CPU, 12 on CUDA."""
+    max_cameras: int | None = Field(default=None, ge=1)
+    """For one ingest worker."""
+    capacity: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """An ingest worker's share of the cameras, in cores. Default: the cores that it may use."""
     api_token: Token | None = None
     viewer_token: Token | None = None
     redis_url: SecretStr | None = None
