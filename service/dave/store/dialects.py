@@ -28,4 +28,4 @@ def _cast(element: as_json, compiler: SQLCompiler, **options: Any) -> str:
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An insert that has `on_conflict_do_update`, `on_conflict_do_nothing` and `excluded`."""
-    return (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(table)
+    return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)

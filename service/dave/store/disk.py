@@ -4,7 +4,7 @@ import logging
 import shutil
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -27,6 +27,10 @@ _LOOK_SECONDS, _WARY_SECONDS = 1, 60
 _SAMPLE_SECONDS, _DAY = 600, 86_400
 _TREND_SECONDS = 7 * _DAY
 """Traffic repeats by the week."""
+_PAGES = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+_USED_IN_FILE = text(f"SELECT (page_count - freelist_count) * page_size FROM {_PAGES}")
+_REUSABLE = text(f"SELECT freelist_count * page_size FROM {_PAGES}")
+_USED_ON_SERVER = text("SELECT pg_database_size(current_database())")
 _CONSEQUENCES: dict[State, tuple[int, str]] = {
     "ok": (logging.INFO, "has room again: records and pictures are stored"),
     "low": (logging.WARNING, "is nearly full: records are stored, but no pictures"),
@@ -106,26 +110,29 @@ class Disk:
 
     def status(self) -> DiskStatus:
         """From any process. With SQLite it answers even if the disk is too full for the database to open."""
-        now, samples = self._clock(), select(disk_samples).limit(1)
-        with suppress(StoreError if self._file else ()), self._read() as connection:
-            used, room = self._used(connection), self._room(connection)
-            first = connection.execute(samples.order_by(disk_samples.c.time)).first()
-            last = connection.execute(samples.order_by(disk_samples.c.time.desc())).first()
-            known = first and now - first.time >= _SAMPLE_SECONDS
-            growth = (used - first.used_bytes) * _DAY / (now - first.time) if first and known else None
-            if not room:
-                return DiskStatus(last.state if last else "ok", used, None, None, growth, None)
-            spare = max(0, room.free + room.reusable - self._reserve(room))
-            days = spare / growth if growth and growth > 0 else None
-            return DiskStatus(self._judge(room), used, room.free, room.total, growth, days)
-        assert self._file
+        try:
+            with self._read() as connection:
+                return self._status(connection)
+        except StoreError:
+            if not self._file:
+                raise
         room = _room_at(self._file.parent)
         return DiskStatus(self._judge(room), self._file.stat().st_size, room.free, room.total, None, None)
 
+    def _status(self, connection: Connection) -> DiskStatus:
+        used, room, sample = self._used(connection), self._room(connection), select(disk_samples).limit(1)
+        first = connection.execute(sample.order_by(disk_samples.c.time)).first()
+        seconds = self._clock() - first.time if first else 0
+        growth = (used - first.used_bytes) * _DAY / seconds if first and seconds >= _SAMPLE_SECONDS else None
+        if not room:  # Then only the recorder knows, from writes that failed.
+            last = connection.execute(sample.order_by(disk_samples.c.time.desc())).first()
+            return DiskStatus(last.state if last else "ok", used, None, None, growth, None)
+        spare = max(0, room.free + room.reusable - self._reserve(room))
+        days = spare / growth if growth and growth > 0 else None
+        return DiskStatus(self._judge(room), used, room.free, room.total, growth, days)
+
     def _used(self, connection: Connection) -> int:
-        pages = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, "
-        pages += "pragma_freelist_count, pragma_page_size"
-        return int(connection.scalar(text(pages if self._file else "SELECT pg_database_size(current_database())")))
+        return int(connection.scalar(_USED_IN_FILE if self._file else _USED_ON_SERVER))
 
     def _room(self, connection: Connection) -> _Room | None:
         if self._disk is None:
@@ -133,8 +140,7 @@ class Disk:
         if isinstance(self._disk, int):
             journal = connection.scalar(text("SELECT pg_size_bytes(current_setting('max_wal_size'))"))
             return _Room(max(0, self._disk - self._used(connection) - journal), self._disk)
-        query = text("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size")
-        return _room_at(self._disk, connection.scalar(query) if self._file else 0)
+        return _room_at(self._disk, connection.scalar(_REUSABLE) if self._file else 0)
 
     def _reserve(self, room: _Room) -> float:
         return min(_RESERVE_BYTES, room.total * _RESERVE_SHARE) if self._reserve_bytes is None else self._reserve_bytes

@@ -75,8 +75,8 @@ def copy(source: Connection, target: Connection, on_rows: Callable[[int], None])
         insert = table.insert().values({column.name: _slot(column, target) for column in table.c})
         query = select(*map(_verbatim, table.c)).execution_options(yield_per=size)
         with _emptied(target, table), source.execute(query) as result:
-            for rows in result.mappings().partitions():
-                target.execute(insert, rows)
+            for rows in result.partitions():
+                target.execute(insert, [row._asdict() for row in rows])
                 on_rows(len(rows))
         if (key := table.autoincrement_column) is not None:
             set_last_id(target, key, last_id(source, key))
