@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_args
 
@@ -128,6 +129,19 @@ class Bus:
 
     def set_aside(self) -> int:
         return int(self._redis.xlen(SET_ASIDE))
+
+    def set_aside_within(self, seconds: float) -> bool:
+        return bool(self._redis.xrange(SET_ASIDE, round(1000 * (self._redis.time()[0] - seconds)), count=1))
+
+    def passage(self) -> Iterator[bool]:
+        """Yields True until all that is queued now has been recorded, whatever comes after it, and through outages."""
+        for queue in (self.candidates, self.observations):
+            last = None
+            while True:
+                with suppress(BusError):
+                    if not (ends := queue.ends()) or ends[0] > (last := last or ends[1]):
+                        break
+                yield True
 
     def offer(self, camera: str, entries: Sequence[str]) -> bool:
         """Whether these candidates, as JSON, are certainly queued. The lease is checked in the same step."""

@@ -1,5 +1,8 @@
 """What each worker posts about itself, once a second."""
 
+import re
+import secrets
+import socket
 import time
 from typing import Literal, get_args
 
@@ -16,6 +19,11 @@ LOCAL = "local"
 STALE_SECONDS = 15
 """A worker that has posted nothing for this long is not working."""
 FORGET_SECONDS = 60
+
+
+def instance_name() -> str:
+    """Never the same twice: containers can share a host's name, and their process ids are all alike."""
+    return f"{re.sub(r'[^A-Za-z0-9.-]', '', socket.gethostname())}-{secrets.token_hex(3)}"
 
 
 class Report(BaseModel):

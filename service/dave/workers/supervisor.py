@@ -1,8 +1,6 @@
 """Runs one worker, or the whole service: starts it, replaces what dies or hangs, and stops it in order."""
 
 import logging
-import re
-import secrets
 import signal
 import socket
 import tempfile
@@ -17,7 +15,7 @@ from dave.bus.bus import Bus, BusError
 from dave.pipeline.cores import usable_cores
 from dave.pipeline.models import Models
 from dave.schema import metrics
-from dave.schema.report import LOCAL, WORKERS, Worker
+from dave.schema.report import LOCAL, WORKERS, Worker, instance_name
 from dave.schema.settings import Settings
 from dave.store.database import Database, StoreError
 from dave.workers import aln, ingest, intake, jobs, notifier
@@ -35,11 +33,6 @@ _TICK_SECONDS, _HURRIED_TICK_SECONDS = 0.25, 0.02
 _START_SECONDS, _DRAIN_SECONDS, _GRACE_SECONDS = 30, 30, 5
 
 log = logging.getLogger(__name__)
-
-
-def instance_name() -> str:
-    """Never the same twice: containers can share a host's name, and their process ids are all alike."""
-    return f"{re.sub(r'[^A-Za-z0-9.-]', '', socket.gethostname())}-{secrets.token_hex(3)}"
 
 
 class _Supervisor:
@@ -107,11 +100,8 @@ class _Supervisor:
             pause(_TICK_SECONDS if ready or time.monotonic() - began > _START_SECONDS else _HURRIED_TICK_SECONDS)
 
     def drain(self, children: list[Child]) -> None:
-        deadline = time.monotonic() + _DRAIN_SECONDS
-        while self.stop.requests < 2 and time.monotonic() < deadline:
-            with suppress(BusError):
-                if not self.bus.backlog():
-                    return
+        deadline, passage = time.monotonic() + _DRAIN_SECONDS, self.bus.passage()
+        while self.stop.requests < 2 and time.monotonic() < deadline and next(passage, False):
             for child in children:
                 child.tend()
             time.sleep(_HURRIED_TICK_SECONDS)
