@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from math import isnan
 
 from dave.schema.metrics import CATALOGUE, SUM, Metric, Series
 
@@ -16,7 +17,8 @@ def _pair(name: str, value: str) -> str:
 
 
 def _sample(name: str, pairs: str, value: float) -> str:
-    return f"{name}{{{pairs}}} {value:.14g}\n" if pairs else f"{name} {value:.14g}\n"
+    number = "NaN" if isnan(value) else f"{value:.14g}"
+    return f"{name}{{{pairs}}} {number}\n" if pairs else f"{name} {number}\n"
 
 
 def _histogram(metric: Metric, series: Mapping[Series, float]) -> Iterator[str]:
@@ -44,6 +46,14 @@ def family(metric: Metric, series: Mapping[Series, float]) -> Iterator[str]:
     else:
         for labels, value in series.items():
             yield _sample(metric.name, ",".join(map(_pair, metric.labels, labels)), value)
+
+
+def by_label(name: str, description: str, label: str, values: Mapping[str, float]) -> Iterator[str]:
+    return family(Metric(name, description, (label,)), {(key,): value for key, value in values.items()})
+
+
+def single(name: str, description: str, value: float | None) -> Iterator[str]:
+    return family(Metric(name, description), {} if value is None else {(): value})
 
 
 def counted(totals: Mapping[Series, float], cameras: Iterable[str]) -> Iterator[str]:

@@ -58,9 +58,9 @@ class Totals:
 
     def post(self, meter: Meter) -> None:
         """Move the meter's counts here. If Redis is away, the meter keeps them for the next time."""
-        taken, groups = meter.take(), defaultdict[str, dict[str, float]](dict)
+        taken, groups = meter.take(), defaultdict[str, dict[str, float]](lambda: defaultdict(int))
         for series, amount in taken.amounts.items():
-            groups[_group(series)][_SEPARATOR.join(series)] = amount
+            groups[_group(series)][_SEPARATOR.join(part.replace(_SEPARATOR, " ") for part in series)] += amount
         try:
             if groups:
                 self._add([_KEY], [json.dumps(groups)])

@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 Severity = Literal["warning", "critical"]
+WorkerState = Literal["working", "standby", "down"]
+DiskState = Literal["ok", "low", "full"]
 
 
 class Alert(BaseModel):
@@ -18,7 +20,7 @@ class Alert(BaseModel):
 class WorkerView(BaseModel):
     kind: str = Field(description="ingest, aln, recorder, notifier, jobs or api.")
     instance: str | None = Field(description="Null where no worker of this kind has reported.")
-    state: Literal["working", "standby", "down"]
+    state: WorkerState
     last_seen: datetime | None = None
     device: str | None = Field(default=None, description="Where its networks run.")
     cameras: int | None = Field(default=None, description="How many an ingest worker runs.")
@@ -52,7 +54,7 @@ class Latency(BaseModel):
 
 
 class DiskView(BaseModel):
-    state: Literal["ok", "low", "full"] = Field(description="`low`: crops are not stored. `full`: nor are records.")
+    state: DiskState = Field(description="`low`: crops are not stored. `full`: nor are records.")
     used_bytes: int = Field(description="By the database.")
     free_bytes: int | None = Field(description="Null where the database's disk cannot be seen.")
     total_bytes: int | None
