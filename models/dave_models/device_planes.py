@@ -33,6 +33,7 @@ class DevicePlanes(Planes):
 
     luma: Tensor
     chroma: Tensor
+    on_device = True
 
     def __init__(self, luma: Tensor, chroma: Tensor, full_range: bool, bt709: bool) -> None:
         vars(self).update(luma=luma, chroma=chroma, full_range=full_range, bt709=bt709)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import cv2
 import numpy as np
@@ -47,6 +47,7 @@ class Planes:
     v: Pixels
     full_range: bool = False
     bt709: bool = False
+    on_device: ClassVar[bool] = False
 
     @classmethod
     def from_bgr(cls, picture: Pixels) -> Self:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from importlib.metadata import version
 
 from dave_models.checkpoint import Checkpoint
 from dave_models.engines.base import Device, Engine
@@ -25,6 +26,14 @@ def resolve_device(device: Device) -> Device:
     if device == "cuda":
         raise DaveError("device 'cuda' was asked for, but torch finds no CUDA GPU here; use 'cpu' or 'auto'")
     return "cpu"
+
+
+def describe_engine(device: Device) -> str:
+    if resolve_device(device) == "cpu":
+        return f"ONNX Runtime {version('onnxruntime')} on the CPU"
+    import torch
+
+    return f"torch {torch.__version__} in half precision on {torch.cuda.get_device_name()}"
 
 
 def open_engine(checkpoint: Checkpoint, *, device: Device = "auto", threads: int = 1) -> Engine:

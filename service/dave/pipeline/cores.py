@@ -1,8 +1,23 @@
-"""How much work can run side by side."""
+"""How much work can run side by side, and in how much memory."""
 
+import math
 import os
+from pathlib import Path
+
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def _limit(name: str) -> list[int]:
+    """A container's limit, or nothing."""
+    words = path.read_text().split() if (path := _CGROUP / name).exists() else ["max"]
+    return [] if "max" in words else [int(word) for word in words]
 
 
 def usable_cores() -> int:
-    """Fewer than the machine has, where this process is confined to some."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Fewer than the machine has, where this process is confined to some, or to a quota of their time."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, math.ceil(quota[0] / quota[1])) if (quota := _limit("cpu.max")) else cores
+
+
+def usable_bytes() -> int:
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_limit("memory.max")])
