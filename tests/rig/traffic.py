@@ -24,7 +24,7 @@ from dave_models.planes import Planes
 
 START = 1777593600.0  # 2026-05-01T00:00:00Z
 _PICTURE = Planes.from_bgr(np.zeros((72, 128, 3), np.uint8))
-_MODELS = SimpleNamespace(fvpn=SimpleNamespace(version="none"))
+_MODELS = SimpleNamespace(fvpn=SimpleNamespace(version="none"), detector=None)
 
 
 def scores(kind="sedan", color="red", vehicle=0.9):
@@ -68,13 +68,15 @@ def drive(*stops, jitter=0.0):
 class Road:
     """One camera and its records."""
 
-    def __init__(self, folder, camera="gate", **fields):
-        self.database, self._id = Database(folder / "dave.db"), camera
+    def __init__(self, place, camera="gate", **fields):
+        """`place` is a database, or a folder for one."""
+        self.database, self._id = place if isinstance(place, Database) else Database(place / "dave.db"), camera
         self.database.migrate()
         self._recorder, self._spotter = Recorder(self.database, CollectorRegistry()), None
         self.change(**fields)
 
     def change(self, **fields):
+        fields = {"skip_unchanged": False, **fields}  # The boxes move, but the picture does not.
         self._stored = Cameras(self.database).save(self._id, lambda _: Camera(id=self._id, url="a.mp4", **fields))
         if self._spotter:
             self._spotter.scope = self._stored.camera.scope

@@ -4,7 +4,7 @@ from typing import Any
 
 from dave.pipeline.journal import Journal
 from dave.pipeline.models import Models
-from dave.pipeline.search import search
+from dave.pipeline.stillness import Lookout
 from dave.schema.camera import Fault, Scope
 from dave.schema.entries import Candidate, EndReason, Entry, ExitReason, RunReport
 from dave.schema.geometry import PathPoint
@@ -27,7 +27,7 @@ class Spotter:
     def __init__(self, models: Models, camera: str, epoch: int, scope: Scope) -> None:
         self.scope = self._rules = scope
         self._models, self._camera, self._epoch = models, camera, epoch
-        self._tracker = Tracker()
+        self._tracker, self._lookout = Tracker(), Lookout()
         self._journals: dict[int, Journal] = {}
         self._next_number = 0
         self._opened: float | None = None
@@ -39,9 +39,9 @@ class Spotter:
     def see(self, frame: Frame, found: Detections | None = None) -> tuple[Tracks, list[Entry]]:
         """`found` is what `search` gives for this frame, if that has been run already."""
         entries = self._keep_time(frame.time)
-        if found is None:
-            found = search(self._models.detector, frame.picture, self.scope)
+        found = self._lookout.look(self._models.detector, frame, self.scope, found)
         tracks = self._tracker.update(found, frame.number, frame.time)
+        self._lookout.settled = bool(tracks.confirmed.all())
         for track_id, left in tracks.ended.items():
             entries += self._end(track_id, "left" if left else "lost")
         promises, whole = promise(tracks.boxes, tracks.scores, frame.picture).tolist(), is_whole(tracks.boxes).tolist()

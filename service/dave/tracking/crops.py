@@ -1,5 +1,7 @@
 """Choosing the few crops of a track that the ALN gets to see: large, sharp, whole and unlike one another."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -9,7 +11,7 @@ from dave.schema.entries import Crop, Scene
 from dave.schema.geometry import as_box
 from dave.tracking.border import is_whole
 from dave_models.arrays import Floats
-from dave_models.boxes import areas, intersections, iou
+from dave_models.boxes import areas, intersections
 from dave_models.pictures import encode_jpeg
 from dave_models.planes import Planes
 
@@ -34,6 +36,12 @@ def promise(boxes: Floats, scores: Floats, picture: Planes) -> Floats:
     return promises
 
 
+def _overlap(one: Sequence[float], other: Sequence[float]) -> float:
+    """The IoU of one pair, which is asked at every frame and is slow in NumPy."""
+    shared = math.prod(max(0, min(one[n + 2], other[n + 2]) - max(one[n], other[n])) for n in (0, 1))
+    return shared / (sum((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other)) - shared + 1e-9)
+
+
 @dataclass(frozen=True, slots=True)
 class _Cut:
     time: float
@@ -50,7 +58,7 @@ class Album:
     def __init__(self, *, with_scene: bool = False) -> None:
         self._wants_scene = with_scene
         self._scene: _Cut | None = None
-        """The whole frame of the best view so far. It is no copy, and tracks share it."""
+        """The whole frame of the best view so far."""
         self._best: _Cut | None = None
         self._held_since = 0.0
         self._sent: list[Crop] = []
@@ -67,16 +75,15 @@ class Album:
         if not self._best:
             self._held_since = time
         if not self._best or quality > self._best.quality:
-            pixels = replace(view, y=view.y.copy(), u=view.u.copy(), v=view.v.copy())
-            self._best = _Cut(time, box.copy(), promise, quality, picture.is_monochrome(), pixels)
+            self._best = _Cut(time, box.copy(), promise, quality, picture.is_monochrome(), view.copy())
             if self._wants_scene and (not self._scene or quality > self._scene.quality):
-                self._scene = replace(self._best, pixels=picture)
+                self._scene = replace(self._best, pixels=picture.copy())
 
     def _is_another_view(self, box: Floats, promise: float, time: float) -> bool:
         if not 0 < len(self._sent) < _ENOUGH_VIEWS or promise < 0.5 * self._bar:
             return False
         last = self._sent[-1]
-        return time - last.time > _FRESH_VIEW_SECONDS or bool(iou(box[None], np.array([last.box]))[0, 0] < 0.3)
+        return time - last.time > _FRESH_VIEW_SECONDS or _overlap(box.tolist(), last.box) < 0.3
 
     def has_news(self, time: float) -> bool:
         """Whether the best view should not wait for the track's end, for which the last place is kept."""
