@@ -82,7 +82,7 @@ def fill_month(connection: Connection) -> None:
 def fill_week(connection: Connection) -> None:
     rng, share = np.random.default_rng(0), np.linspace(0, 1, POINTS)
     _add_run(connection, 1, "gate", 7)
-    look = {"category": "car", "type": "sedan", "color": "red", "camera": "gate", "epoch": 1, "labels": {}}
+    look = {"category": "car", "type": "sedan", "color": "red", "camera": "gate", "epoch": 1}
     body = json.dumps({"already_present": False, "exit_reason": "left", "the rest": "." * 400})
     for batch in np.array_split(np.arange(TRIPS), 140):
         cars, stretches = [], []

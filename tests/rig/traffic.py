@@ -3,7 +3,6 @@
 from types import SimpleNamespace
 
 import numpy as np
-from prometheus_client import CollectorRegistry
 
 from dave.bus.queue import Delivery
 from dave.pipeline.candidates import Spotter
@@ -72,7 +71,7 @@ class Road:
         """`place` is a database, or a folder for one."""
         self.database, self._id = place if isinstance(place, Database) else Database(place / "dave.db"), camera
         self.database.migrate()
-        self._recorder, self._spotter = Recorder(self.database, CollectorRegistry()), None
+        self._recorder, self._spotter = Recorder(self.database), None
         self.change(**fields)
 
     def change(self, **fields):

@@ -1,7 +1,7 @@
 """Making a report."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -21,10 +21,19 @@ MOST_DAYS = 3660
 _RULES_FOR = {"crossings": "lines", "movements": "legs", "visits": "zones", "stops": "zones with max_stop_seconds"}
 
 
-def count(database: Database, query: CountQuery, rules: Rules | None = None) -> Counts:
-    """With `rules`, the stored paths are recounted. Each field that is set there replaces the camera's own."""
+def count(
+    database: Database,
+    query: CountQuery,
+    rules: Rules | None = None,
+    *,
+    progress: Callable[[float], None] | None = None,
+) -> Counts:
+    """With `rules`, the stored paths are recounted. Each field that is set there replaces the camera's own.
+
+    `progress` hears now and then what share of a large recount is done.
+    """
     with open_archive(database) as archive:
-        return _Request(database, archive, query, rules).answer()
+        return _Request(database, archive, query, rules, progress).answer()
 
 
 def _listing(names: Sequence[str]) -> str:
@@ -58,8 +67,15 @@ def _timeline(query: CountQuery, spans: list[Span]) -> Timeline | None:
 
 
 class _Request:
-    def __init__(self, database: Database, archive: Archive, query: CountQuery, rules: Rules | None) -> None:
-        self._database, self._archive, self._query = database, archive, query
+    def __init__(
+        self,
+        database: Database,
+        archive: Archive,
+        query: CountQuery,
+        rules: Rules | None,
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        self._database, self._archive, self._query, self._progress = database, archive, query, progress
         self._sites = _chosen(archive.sites(), query)
         self._recounts = query.recount or rules is not None
         self._rules = self._rules_to_recount(rules) if self._recounts else {}
@@ -131,7 +147,7 @@ class _Request:
             from dave.reports.recount import Recount, recount  # It loads OpenCV, which other reports do without.
 
             jobs = [Recount(camera, since, until, self._rules[camera], self._measure) for camera in cameras]
-            for camera, traffic in recount(self._database, jobs):
+            for camera, traffic in recount(self._database, jobs, progress=self._progress):
                 tallies.include(camera, traffic)
         else:
             for camera in cameras:

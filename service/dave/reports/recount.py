@@ -3,10 +3,9 @@
 import multiprocessing
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 from dave.pipeline.cores import usable_cores
@@ -21,6 +20,7 @@ from dave.store.tallies import Counted
 MOST_VEHICLES = 2_000_000
 VEHICLES_PER_PROCESS = 10_000
 """Recounting these takes about as long as starting a process."""
+Progress = Callable[[float], None]
 _ONE_AT_A_TIME = threading.Lock()
 _NEEDED: dict[Measure, tuple[str, ...]] = {
     "crossings": ("lines", "calibration"),
@@ -40,7 +40,10 @@ class Recount(NamedTuple):
 
 
 def recount(
-    database: Database, jobs: list[Recount], vehicles_per_process: int = VEHICLES_PER_PROCESS
+    database: Database,
+    jobs: list[Recount],
+    vehicles_per_process: int = VEHICLES_PER_PROCESS,
+    progress: Progress | None = None,
 ) -> Iterator[tuple[str, list[Counted]]]:
     """Cameras' marks, in parts. Much work goes to other processes, where it holds up neither the API nor a camera."""
     with open_archive(database) as archive:
@@ -48,15 +51,18 @@ def recount(
     if vehicles > MOST_VEHICLES:
         raise CountError(f"a recount takes {MOST_VEHICLES:,} vehicles at most, not {vehicles:,}; set since and until")
     if not (processes := min(vehicles // vehicles_per_process, usable_cores())):
-        yield from ((job.camera, _part(database.path, job, 0, 1)) for job in jobs)
+        yield from ((job.camera, _part(database, job, 0, 1)) for job in jobs)
         return
     spawning = multiprocessing.get_context("spawn")  # The API has threads, so it must not fork.
     with _ONE_AT_A_TIME, ProcessPoolExecutor(processes, spawning, _stand_back) as pool:
+        shares = max(processes, vehicles // (vehicles_per_process * len(jobs))) if progress else processes
         parts = [
-            (job.camera, pool.submit(_part, database.path, job, part, processes))
-            for job, part in product(jobs, range(processes))
+            (job.camera, pool.submit(_part, database, job, part, shares)) for job, part in product(jobs, range(shares))
         ]
-        yield from ((camera, future.result()) for camera, future in parts)
+        for done, (camera, future) in enumerate(parts, 1):
+            yield camera, future.result()
+            if progress:
+                progress(done / len(parts))
 
 
 def _stand_back() -> None:
@@ -71,9 +77,9 @@ def _stand_back() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def _part(path: Path, job: Recount, part: int, parts: int) -> list[Counted]:
+def _part(database: Database, job: Recount, part: int, parts: int) -> list[Counted]:
     rules, traffic = Rules(**{name: getattr(job.rules, name) for name in _NEEDED[job.measure]}), []
-    with open_archive(database := Database(path)) as archive:
+    with open_archive(database) as archive:
         for trip in archive.trips(job.camera, job.since, job.until, part, parts):
             watch = Watch(rules)
             happenings = watch.advance(trip.path)
@@ -83,6 +89,5 @@ def _part(path: Path, job: Recount, part: int, parts: int) -> list[Counted]:
                     happenings.append(watch.exit(trip.exit_reason))
             found = marks(happenings, first_seen=trip.first_seen, last_seen=trip.last_seen, arrived=trip.arrived)
             if wanted := [mark for mark in found if mark.measure == job.measure]:
-                traffic.append(Counted(trip.epoch, trip.look, wanted))
-    database.disconnect()
+                traffic.append(Counted(trip.epoch, trip.look, wanted, trip.seq))
     return traffic

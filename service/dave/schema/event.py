@@ -44,8 +44,24 @@ class Vehicle(Sighting):
     movement: Movement | None = Field(default=None, description="Known at its exit, on a camera with legs.")
 
 
-class VehicleDetail(Vehicle):
+class StoredVehicle(Vehicle):
+    kept: bool = Field(description="It is marked to outlast retention.")
+    scene: bool = Field(description="There is a picture under /v1/vehicles/{id}/scene.")
+
+
+class VehicleDetail(StoredVehicle):
+    scene_time: datetime | None = None
+    scene_box: Box | None = Field(default=None, description="Where it is in that picture.")
     path: list[PathPoint] = Field(description="Unix seconds, x and y of the box's bottom centre, its width and height.")
+
+
+class Trail(BaseModel):
+    id: str
+    category: str
+    color: str
+    first_seen: datetime
+    last_seen: datetime
+    path: list[PathPoint]
 
 
 class Event(Origin):

@@ -66,7 +66,7 @@ class VehicleFilter(TrafficFilter):
     until: Time | None = Field(default=None, description="Before this time.")
     after: Seq | None = Field(default=None, description="A page's `next`; for events, any `seq`.")
 
-    @field_validator("since", "until", "after", mode="before")
+    @field_validator("since", "until", "after", "kept", mode="before", check_fields=False)
     @classmethod
     def _blank_is_absent(cls, given: object) -> object:
         return None if given == "" else given
@@ -77,7 +77,14 @@ class EventFilter(RuleFilter, VehicleFilter):
     vehicle: Annotated[list[str], choices()] = []
 
 
-class VehicleQuery(VehicleFilter):
+class StoredFilter(VehicleFilter):
+    zone: Annotated[list[str], choices(split=False)] = Field(
+        default=[], max_length=100, description="A zone that it has been in. Repeat it for alternatives."
+    )
+    kept: bool | None = Field(default=None, description="Whether it is marked to outlast retention.")
+
+
+class VehicleQuery(StoredFilter):
     limit: int = Field(default=100, ge=1, le=1000)
     order: Literal["oldest", "newest"] = "newest"
 

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from pydantic_core import from_json
-from sqlalchemy import JSON, ColumnElement, Connection, func, select, type_coerce
+from sqlalchemy import ColumnElement, Connection, Text, cast, func, select
 
 from dave.schema.camera import Camera, Origin
 from dave.schema.counts import LOOKS, Measure
@@ -16,6 +16,7 @@ from dave.schema.entries import ExitReason
 from dave.schema.geometry import PathPoint
 from dave.store.cameras import select_cameras
 from dave.store.database import Database
+from dave.store.dialects import as_json
 from dave.store.tables import paths, runs, spans, vehicles
 from dave.store.tallies import Look, Tallies
 
@@ -39,6 +40,7 @@ class Span(NamedTuple):
 
 
 class Trip(NamedTuple):
+    seq: int
     epoch: int
     look: Look
     first_seen: float
@@ -85,17 +87,20 @@ class Archive:
 
     def trips(self, camera: str, since: float, until: float, part: int = 0, parts: int = 1) -> Iterator[Trip]:
         """The vehicles that were in view at any moment of that time, or one of so many equal parts of them."""
-        body = type_coerce(vehicles.c.body, JSON)
-        stretches = select(func.aggregate_strings(paths.c.points, ",")).where(paths.c.vehicle == vehicles.c.id)
+        body = as_json(vehicles.c.body)
+        stretches = select(func.aggregate_strings(cast(paths.c.points, Text), ",")).where(
+            paths.c.vehicle == vehicles.c.id
+        )
         query = select(
-            *vehicles.c["epoch", "first_seen", "last_seen", *LOOKS],
+            *vehicles.c["seq", "epoch", "first_seen", "last_seen", *LOOKS],
             body["already_present"].as_boolean(),
             body["exit_reason"].as_string(),
             stretches.scalar_subquery(),
         ).where(*_in_view(camera, since, until), vehicles.c.seq % parts == part)
-        for epoch, first_seen, last_seen, *look, already_present, exit_reason, text in self._connection.execute(query):
+        rows = self._connection.execute(query.execution_options(yield_per=1000))
+        for seq, epoch, first_seen, last_seen, *look, already_present, exit_reason, text in rows:
             if path := list(map(_as_point, chain.from_iterable(sorted(from_json(f"[{text or ''}]"))))):
-                yield Trip(epoch, tuple(look), first_seen, last_seen, not already_present, exit_reason, path)
+                yield Trip(seq, epoch, tuple(look), first_seen, last_seen, not already_present, exit_reason, path)
 
 
 def _in_view(camera: str, since: float, until: float) -> list[ColumnElement[bool]]:

@@ -9,23 +9,23 @@ from dave.schema.camera import Origin
 from dave.schema.dossier import Dossier
 from dave.schema.entries import Candidate, RunReport
 from dave.schema.event import Event, Vehicle
+from dave.schema.filters import EventQuery
 from dave.schema.rules import Roster
 from dave.store.cameras import StoredCamera, select_camera
 from dave.store.database import Database
-from dave.store.history import newest_seq
+from dave.store.history import select_events
+from dave.store.pending import Pending, Saved
 from dave.store.runs import Run, as_run
-from dave.store.tables import cameras, crops, dossiers, events, paths, runs, spans, vehicles
-from dave.store.tallies import tally
-from dave_models.labels import ATTRIBUTES
-
-
-def _attribute_columns(vehicle: Vehicle | None) -> dict[str, str | None]:
-    return {name: getattr(vehicle, name).value if vehicle else None for name in ATTRIBUTES}
+from dave.store.tables import cameras, dossiers, events, runs, spans
 
 
 class Batch:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    """Vehicles and events are held back, and written together at the end."""
+
+    def __init__(self, connection: Connection, *, keeps_pictures: bool) -> None:
+        self.keeps_pictures = keeps_pictures
+        """False while the disk is nearly full."""
+        self._connection, self._pending = connection, Pending()
         self._execute = connection.execute
 
     def camera(self, camera_id: str) -> StoredCamera | None:
@@ -35,17 +35,19 @@ class Batch:
         row = self._execute(select(runs).where(runs.c.epoch == epoch)).first()
         return as_run(row) if row else None
 
-    def open_runs(self) -> list[Run]:
-        return [as_run(row) for row in self._execute(select(runs).where(~runs.c.closed).order_by(runs.c.epoch))]
+    def open_runs(self, camera: str | None = None) -> list[Run]:
+        query = select(runs).where(~runs.c.closed).order_by(runs.c.epoch)
+        return [as_run(row) for row in self._execute(query.where(runs.c.camera == camera) if camera else query)]
 
     def last_models(self, camera_id: str) -> str:
         """The models' version in the camera's newest event."""
-        query = select(events.c.body).where(events.c.camera == camera_id).order_by(events.c.seq.desc()).limit(1)
-        return Event.model_validate_json(body).models if (body := self._connection.scalar(query)) else ""
+        self.flush()
+        newest = select_events(self._connection, EventQuery(camera=[camera_id], order="newest", limit=1)).items
+        return Event.model_validate_json(newest[0]).models if newest else ""
 
     def dossiers(self, epoch: int) -> list[Dossier]:
-        query = select(dossiers.c.body).where(dossiers.c.epoch == epoch).order_by(dossiers.c.id)
-        return [Dossier.model_validate_json(body) for body in self._connection.scalars(query)]
+        rows = self._execute(select(dossiers.c.id, dossiers.c.body).where(dossiers.c.epoch == epoch))
+        return [Dossier.model_validate_json(body) for _, body in sorted(rows)]
 
     def save_run(self, run: Run) -> None:
         progress = {"next_number": run.next_number, "last_time": run.last_time, "closed": run.closed}
@@ -70,6 +72,7 @@ class Batch:
 
     def end_last_span(self, end: RunReport) -> None:
         """A run that was cut short has counted beyond its last report, and perhaps made none."""
+        self.flush()
         own = spans.c.epoch == end.epoch
         if (until := self._connection.scalar(select(func.max(spans.c.until)).where(own))) is not None:
             self._execute(update(spans).where(own, spans.c.until == until), {"until": max(until, end.time)})
@@ -87,50 +90,37 @@ class Batch:
         return stored.camera.roster if (stored := self.camera(camera_id)) else Roster()
 
     def add_evidence(self, candidate: Candidate, dossier: Dossier) -> None:
-        first = len(dossier.evidence) - len(candidate.crops)
+        first, own = len(dossier.evidence) - len(candidate.crops), {"vehicle": dossier.id}
         for number, index in enumerate(dossier.shown):
             if index >= first:
-                crop, key = candidate.crops[index - first], {"vehicle": dossier.id, "number": number}
-                self._execute(delete(crops).filter_by(**key))
-                self._execute(insert(crops), {**key, "time": crop.time, "jpeg": crop.jpeg})
+                crop = candidate.crops[index - first]
+                self._pending.crops[dossier.id, number] = {
+                    **own,
+                    "number": number,
+                    "time": crop.time,
+                    "jpeg": crop.jpeg,
+                }
         if candidate.path:
-            self._execute(
-                insert(paths), {"vehicle": dossier.id, "revision": candidate.revision, "points": candidate.path}
-            )
+            self._pending.paths.append({**own, "revision": candidate.revision, "points": candidate.path})
+        if candidate.scene:
+            self._pending.scenes.append({**own, **dict(candidate.scene)})
 
     def save_vehicle(self, epoch: int, origin: Origin, dossier: Dossier, vehicle: Vehicle | None) -> None:
-        self._execute(delete(dossiers).where(dossiers.c.id == dossier.id))
-        if dossier.exit_reason is None:
-            self._execute(insert(dossiers), {"id": dossier.id, "epoch": epoch, "body": dossier.model_dump_json()})
+        self._pending.dossiers[dossier.id] = epoch, dossier
         if vehicle:
-            news = {"last_seen": vehicle.last_seen.timestamp(), "body": vehicle.model_dump_json()}
-            news |= _attribute_columns(vehicle)
-            if not self._execute(update(vehicles).where(vehicles.c.id == vehicle.id), news).rowcount:
-                facts = {"id": vehicle.id, "camera": vehicle.camera, "first_seen": vehicle.first_seen.timestamp()}
-                self._execute(insert(vehicles), {**news, **facts, "labels": origin.labels, "epoch": epoch})
-        elif dossier.exit_reason:  # It never was a vehicle.
-            for table in (crops, paths):
-                self._execute(delete(table).where(table.c.vehicle == dossier.id))
+            self._pending.vehicles[dossier.id] = Saved(epoch, origin, dossier, vehicle)
 
     def append(self, new: list[Event]) -> None:
-        """The write lock is held, so `seq` rises in commit order. Their vehicles must have been saved."""
-        if not new:
-            return
-        rows = []
-        for seq, event in enumerate(new, newest_seq(self._connection) + 1):
-            event.seq = seq
-            row = event.model_dump(include={"seq", "id", "camera", "kind", "labels"}) | _attribute_columns(
-                event.vehicle
-            )
-            row |= {"time": event.time.timestamp(), "vehicle": event.vehicle.id if event.vehicle else None}
-            rows.append(row | {"body": event.model_dump_json()})
-        self._execute(insert(events), rows)
-        for event in new:
-            if event.kind == "vehicle.exited" and event.vehicle:
-                tally(self._connection, event.vehicle.id)
+        """They get their `seq` when they are written. The write lock is held, so it rises in commit order."""
+        self._pending.events += new
+
+    def flush(self) -> None:
+        pending, self._pending = self._pending, Pending()
+        pending.write(self._connection)
 
 
 @contextmanager
 def open_batch(database: Database) -> Iterator[Batch]:
     with database.write() as connection:
-        yield Batch(connection)
+        yield (batch := Batch(connection, keeps_pictures=database.disk.admit(connection)))
+        batch.flush()

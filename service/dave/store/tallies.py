@@ -5,7 +5,7 @@ tallied when it exits, with its final attributes. Until then reports read its ev
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
@@ -13,12 +13,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Row, Select, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, insert, select
 
 from dave.rules.marks import Mark, marks
 from dave.schema.counts import LOOKS, Measure
 from dave.schema.entries import Happening
 from dave.schema.event import Event
+from dave.store.rows import put
 from dave.store.tables import dossiers, events, looks, tallies, vehicles
 
 RECORD = np.dtype([("ms", "<u4"), ("look", "<u2"), ("tenths", "<i4")])
@@ -64,6 +65,8 @@ class Counted(NamedTuple):
     epoch: int
     look: Look
     marks: Iterable[Mark]
+    vehicle: int
+    """Its `seq`."""
 
 
 def _packed(mark: Mark, look: int) -> tuple[int, int, int]:
@@ -71,19 +74,18 @@ def _packed(mark: Mark, look: int) -> tuple[int, int, int]:
 
 
 _LOGGED = (
-    select(*vehicles.c["id", "camera", "epoch", "first_seen", "last_seen", *LOOKS], events.c.body)
+    select(*vehicles.c["seq", "camera", "epoch", "first_seen", "last_seen", *LOOKS], events.c.body)
     .join(events, events.c.vehicle == vehicles.c.id)
-    .order_by(vehicles.c.id, events.c.seq)
+    .order_by(vehicles.c.seq, events.c.seq)
 )
-_LOGGED_OF_ONE = _LOGGED.where(vehicles.c.id == bindparam("id"))
-_LOOK = select(looks.c.id).where(*(looks.c[name] == bindparam(name) for name in LOOKS))
-_KEY = [column == bindparam(f"at_{column.name}") for column in tallies.primary_key]
-_HOUR, _GROW = select(tallies.c.until, tallies.c.records).where(*_KEY), update(tallies).where(*_KEY)
+_HOUR = select(tallies.c.until, tallies.c.records).where(
+    *(each == bindparam(each.name) for each in tallies.primary_key)
+)
 
 
 def _from_log(rows: Iterable[Row[Any]]) -> Iterator[tuple[str, Counted]]:
     """Each vehicle's camera and marks."""
-    for _, own in groupby(rows, lambda row: row.id):
+    for _, own in groupby(rows, lambda row: row.seq):
         happenings, arrived = [], True
         for row in own:
             event = Event.model_validate_json(row.body)
@@ -92,25 +94,33 @@ def _from_log(rows: Iterable[Row[Any]]) -> Iterator[tuple[str, Counted]]:
             facts = {"time": event.time.timestamp(), "box": event.vehicle.box, "movement": event.vehicle.movement}
             happenings.append(Happening.model_validate(vars(event) | facts))
         found = marks(happenings, first_seen=row.first_seen, last_seen=row.last_seen, arrived=arrived)
-        yield row.camera, Counted(row.epoch, (row.category, row.type, row.color), found)
+        yield row.camera, Counted(row.epoch, (row.category, row.type, row.color), found, row.seq)
 
 
-def tally(connection: Connection, vehicle_id: str) -> None:
-    """Add a vehicle whose exit is in the log."""
-    ((camera, counted),) = _from_log(connection.execute(_LOGGED_OF_ONE, {"id": vehicle_id}))
-    values = dict(zip(LOOKS, counted.look, strict=True))
-    look = connection.scalar(_LOOK, values) or connection.scalars(insert(looks).returning(looks.c.id), values).one()
-    for mark in counted.marks:
-        ms, _, tenths = _packed(mark, look)
-        hour, record = ms // HOUR_MS, np.array((ms % HOUR_MS, look, tenths), RECORD).tobytes()
-        until = mark.time + ((mark.value or 0) if mark.measure == "visits" else 0)
-        key = {"measure": mark.measure, "camera": camera, "name": mark.name, "way": mark.way}
-        place = {**key, "hour": hour, "epoch": counted.epoch}
-        at = {f"at_{name}": value for name, value in place.items()}
-        if old := connection.execute(_HOUR, at).first():
-            connection.execute(_GROW, {**at, "until": max(old.until, until), "records": old.records + record})
-        else:
-            connection.execute(insert(tallies), {**place, "until": until, "records": record})
+def _known_looks(connection: Connection) -> dict[Look, int]:
+    return {tuple(look): number for number, *look in connection.execute(select(*looks.c["id", *LOOKS]))}
+
+
+def tally(connection: Connection, seqs: Collection[int]) -> None:
+    """Add vehicles whose exits are in the log."""
+    known = _known_looks(connection)
+    records: dict[tuple[object, ...], list[tuple[int, int, int]]] = defaultdict(list)
+    ends: dict[tuple[object, ...], float] = defaultdict(float)
+    for camera, counted in _from_log(connection.execute(_LOGGED.where(vehicles.c.seq.in_(seqs))).all()):
+        if counted.look not in known:
+            values = dict(zip(LOOKS, counted.look, strict=True))
+            known[counted.look] = connection.scalars(insert(looks).returning(looks.c.id), values).one()
+        for mark in counted.marks:
+            ms, look, tenths = _packed(mark, known[counted.look])
+            key = mark.measure, camera, mark.name, mark.way, ms // HOUR_MS, counted.epoch
+            records[key].append((ms % HOUR_MS, look, tenths))
+            ends[key] = max(ends[key], mark.time + ((mark.value or 0) if mark.measure == "visits" else 0))
+    rows = []
+    for place, new in records.items():
+        row = dict(zip(tallies.primary_key.columns.keys(), place, strict=True))
+        until, old = connection.execute(_HOUR, row).first() or (0, b"")
+        rows.append(row | {"until": max(until, ends[place]), "records": old + np.array(new, RECORD).tobytes()})
+    put(connection, tallies, rows)
 
 
 class Tallies:
@@ -118,8 +128,7 @@ class Tallies:
 
     def __init__(self, connection: Connection, measure: Measure, since: float, until: float) -> None:
         self._connection, self._measure = connection, measure
-        known = connection.execute(select(*looks.c["id", *LOOKS]))
-        self.looks: dict[Look, int] = {tuple(look): number for number, *look in known}
+        self.looks = _known_looks(connection)
         self._loose: dict[Series, dict[int, list[tuple[int, int, int]]]] = defaultdict(lambda: defaultdict(list))
         self._stored: set[Series] = set()
         # A visit may have begun any time before.

@@ -1,5 +1,7 @@
 """The ALN worker."""
 
+import numpy as np
+
 from dave.bus.bus import Bus
 from dave.pipeline.models import Models
 from dave.pipeline.observations import observe
@@ -12,11 +14,12 @@ _BATCH = 64
 
 def run(bus: Bus, models: Models, stop: Stop, consumer: str = "aln") -> None:
     """Turn candidates into observations until told to stop. A batch is whatever has queued up, from any camera."""
-    reporter = Reporter(bus, consumer)
-    models.classifier.score([])  # Loads it, before the first post says that this worker is ready.
+    reporter = Reporter(bus, "aln", device=models.device)
+    # A broken engine must fail before the first post says that this worker is ready, or an entry gets the blame.
+    models.classifier.describe([np.zeros((8, 8, 3), np.uint8)])
     while not stop:
         reporter.beat()
-        if batch := bus.candidates.claim(consumer, limit=_BATCH, wait_seconds=0.25):
+        if batch := bus.candidates.claim(consumer, limit=_BATCH, wait_seconds=0.5):
             with reporter.meter.timing("aln"):
                 observations = observe(models, [delivery.item for delivery in batch])
             bus.observations.put(observations, done=(bus.candidates, batch))

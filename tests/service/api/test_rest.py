@@ -78,7 +78,7 @@ def test_a_vehicle_has_its_path_and_crops(service):
     exited = service.get("/v1/events", camera="road", kind="vehicle.exited")["items"][3]["vehicle"]
     vehicle = service.get(path := f"/v1/vehicles/{exited['id']}")
     assert len(vehicle.pop("path")) > 2
-    assert vehicle == exited
+    assert vehicle == exited | {"kept": False, "scene": False, "scene_box": None, "scene_time": None}
     assert decode_picture(service.http.get(f"{path}/crops/{vehicle['crops'] - 1}").content).size
     assert service.http.get(f"{path}/crops/{vehicle['crops']}").status_code == 404
 

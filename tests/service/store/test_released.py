@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from prometheus_client import CollectorRegistry
 from tests.rig.service import dave
 from tests.rig.traffic import LEGS
 
@@ -36,9 +35,7 @@ def released(folder, name):
 def test_a_run_stopped_half_way_is_finished_from_its_database_and_its_queue(tmp_path, version):
     (database := released(tmp_path, version)).migrate()
     queued = (RELEASED / f"{version}.jsonl").read_text().splitlines()
-    Recorder(database, CollectorRegistry()).record(
-        [Delivery(line, Observation.model_validate_json(line)) for line in queued]
-    )
+    Recorder(database).record([Delivery(line, Observation.model_validate_json(line)) for line in queued])
 
     history, stored = History(database), Cameras(database).get("gate")
     events = map(Event.model_validate_json, history.events(EventQuery(label=["site=north"])).items)

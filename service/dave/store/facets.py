@@ -1,0 +1,104 @@
+"""Facets: each combination of filterable values that has occurred. A vehicle or an event names its facet.
+
+There are far fewer facets than rows. A filter is applied to them, and one index leads from the facets that pass to
+their rows, so that a combination which matches little costs little. A facet's id is a digest of its values.
+"""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, and_, func, not_, or_
+
+from dave.schema.camera import Origin
+from dave.schema.counts import LOOKS
+from dave.schema.event import Event, Vehicle
+from dave.schema.filters import EventFilter, StoredFilter
+from dave.store.dialects import upsert
+from dave.store.tables import facets
+from dave_models.labels import UNKNOWN, category_of
+
+Conditions = list[ColumnElement[bool]]
+OF_VEHICLES = facets.c.kind == ""
+
+
+class Facet(NamedTuple):
+    camera: str
+    kind: str
+    """Empty for a vehicle."""
+    labels: str
+    zones: str
+    """All that a vehicle has been in."""
+    pose: str | None
+    color: str | None
+    type: str | None
+    category: str | None
+    line: str | None = None
+    direction: str | None = None
+    direction_name: str | None = None
+    zone: str | None = None
+
+    @property
+    def id(self) -> int:
+        return int.from_bytes(hashlib.blake2b(json.dumps(self).encode(), digest_size=8).digest(), signed=True)
+
+
+def _listed(names: Iterable[str]) -> str:
+    """Each between line breaks, which JSON never holds, so that looking for one is exact."""
+    return "".join(f"\n{json.dumps(name)}\n" for name in sorted(names))
+
+
+def _lists(column: ColumnElement[str], name: str) -> ColumnElement[bool]:
+    return func.replace(column, _listed([name]), "") != column  # SQLite's LIKE would ignore case.
+
+
+def _labels(origin: Origin) -> str:
+    return _listed(f"{name}={value}" for name, value in origin.labels.items())
+
+
+def _attributes(vehicle: Vehicle | None) -> tuple[str | None, str | None, str | None, str | None]:
+    if not vehicle:
+        return None, None, None, None
+    return vehicle.pose.value, vehicle.color.value, vehicle.type.value, vehicle.category.value
+
+
+def vehicle_facet(origin: Origin, vehicle: Vehicle, zones: Iterable[str]) -> Facet:
+    return Facet(origin.camera, "", _labels(origin), _listed(zones), *_attributes(vehicle))
+
+
+def event_facet(event: Event) -> Facet:
+    rule = event.line, event.direction, event.direction_name, event.zone
+    return Facet(event.camera, event.kind, _labels(event), "", *_attributes(event.vehicle), *rule)
+
+
+def register(connection: Connection, used: Collection[Facet]) -> list[int]:
+    """Their ids."""
+    if ids := {facet: facet.id for facet in set(used)}:
+        rows = [{"id": number, **facet._asdict()} for facet, number in ids.items()]
+        connection.execute(upsert(connection, facets).on_conflict_do_nothing(), rows)
+    return [ids[facet] for facet in used]
+
+
+def conditions(wanted: StoredFilter | EventFilter, *, doubtful: bool = False) -> Conditions:
+    """On `facets`. With `doubtful`, they take just what the filter refuses only because an attribute is unknown."""
+
+    def among(*names: str) -> Conditions:
+        return [facets.c[name].in_(values) for name in names if (values := getattr(wanted, name))]
+
+    found = among("camera", "pose")
+    if doubtful:
+        found += [facets.c[name].in_([*values, UNKNOWN]) for name in LOOKS if (values := getattr(wanted, name))]
+        found.append(not_(and_(True, *among(*LOOKS))))
+        if wanted.type and UNKNOWN not in wanted.type:  # A bus of unknown type is no sedan.
+            found.append(facets.c.category.in_([*map(category_of, wanted.type), UNKNOWN]))
+    else:
+        found += among(*LOOKS)
+    if isinstance(wanted, EventFilter):
+        found += among("kind", "line", "zone")
+        if wanted.direction:
+            found.append(facets.c.direction.in_(wanted.direction) | facets.c.direction_name.in_(wanted.direction))
+    elif wanted.zone:
+        found.append(or_(*(_lists(facets.c.zones, zone) for zone in wanted.zone)))
+    found += [_lists(facets.c.labels, pair) for pair in wanted.label]
+    return [OF_VEHICLES, *found] if found and isinstance(wanted, StoredFilter) else found

@@ -1,0 +1,125 @@
+"""Finding a page of vehicles or events quickly, whether the filter matches nearly all of them or none."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement, Connection, Row, Select, Table, exists, select
+
+from dave.schema.filters import EventFilter, EventQuery, StoredFilter, VehicleFilter, VehicleQuery
+from dave.store.facets import Conditions, conditions
+from dave.store.rows import head, put
+from dave.store.tables import events, extents, facets, vehicles
+
+BLOCK = 1024
+"""Values of `seq` that share a row of `extents`. A change needs a migration."""
+_NEARBY = 4 * BLOCK
+"""Rows that are simply read, before the index of facets is asked. A common filter fills its page from them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """A table in the order of `seq`, whose rows last from `first` to `last`."""
+
+    table: Table
+    first: Column[float]
+    last: Column[float]
+
+    def during(self, since: float | None, until: float | None) -> Conditions:
+        return [*([] if since is None else [self.last >= since]), *([] if until is None else [self.first < until])]
+
+
+VEHICLES = Log(vehicles, vehicles.c.first_seen, vehicles.c.last_seen)
+EVENTS = Log(events, events.c.time, events.c.time)
+
+
+def period(wanted: VehicleFilter) -> tuple[float | None, float | None]:
+    return wanted.since.timestamp() if wanted.since else None, wanted.until.timestamp() if wanted.until else None
+
+
+def note_extents(connection: Connection, log: Log, rows: Iterable[dict[str, Any]]) -> None:
+    """For rows that have just been written."""
+    found: dict[tuple[int, int], dict[str, Any]] = {}
+    for row in rows:
+        since, until = row[log.first.name], row[log.last.name]
+        block, day = row["seq"] // BLOCK, int(since // 86400)
+        fresh = {"log": log.table.name, "block": block, "day": day, "since": since, "until": until}
+        extent = found.setdefault((block, day), fresh)
+        extent["since"], extent["until"] = min(extent["since"], since), max(extent["until"], until)
+    put(connection, extents, list(found.values()), least="since", greatest="until")
+
+
+def stretches(connection: Connection, log: Log, since: float | None, until: float | None, within: range) -> list[range]:
+    """Those of `seq`, in order, outside which no row touches that time."""
+    if since is None and until is None:
+        return [within] if within else []
+    query = select(extents.c.block).where(
+        extents.c.log == log.table.name,
+        extents.c.block.between(within.start // BLOCK, (within.stop - 1) // BLOCK),
+        *Log(extents, extents.c.since, extents.c.until).during(since, until),
+    )
+    found: list[range] = []
+    for block in connection.scalars(query.distinct().order_by(extents.c.block)).all():
+        start = found.pop().start if found and found[-1].stop == block * BLOCK else block * BLOCK
+        found.append(range(max(start, within.start), min((block + 1) * BLOCK, within.stop)))
+    return [stretch for stretch in found if stretch]
+
+
+def _passes(ahead: list[range], *, faceted: bool) -> Iterator[tuple[int, int, bool]]:
+    """Two ends of `seq` to look between, and whether to go by the index of facets."""
+    budget = _NEARBY
+    for stretch in ahead:
+        if near := stretch[:budget] if faceted else stretch:
+            yield near[0], near[-1], False
+        if rest := stretch[len(near) :]:
+            yield rest[0], ahead[-1][-1], True
+            return
+        budget -= len(near)
+
+
+def _named(wanted: StoredFilter | EventFilter) -> ColumnElement[bool] | None:
+    """A condition that few rows meet, and that has an index of its own."""
+    if isinstance(wanted, EventFilter):
+        return events.c.vehicle.in_(wanted.vehicle) if wanted.vehicle else None
+    return vehicles.c.kept == wanted.kept if wanted.kept else None
+
+
+def find_page(
+    connection: Connection,
+    columns: Select[*tuple[Any, ...]],
+    query: VehicleQuery | EventQuery,
+    *,
+    doubtful: bool = False,
+) -> tuple[Sequence[Row[*tuple[Any, ...]]], int | None]:
+    """The rows, and the next page's `after`. `columns` must include `seq`."""
+    log = EVENTS if isinstance(query, EventQuery) else VEHICLES
+    seq, facet, oldest = log.table.c.seq, log.table.c.facet, query.order == "oldest"
+    faceted, plain = conditions(query, doubtful=doubtful), log.during(*period(query))
+    if isinstance(query, VehicleQuery) and query.kept is False:
+        plain.append(vehicles.c.kept.is_not(True))
+    one_by_one = [exists().where(facets.c.id == facet, *faceted)] if faceted else []
+    within = range(1, head(connection, log.table) + 1)
+    if query.after is not None:
+        within = within[query.after :] if oldest else within[: max(query.after - 1, 0)]
+    # Sorting by an expression keeps a database from walking the whole table in order, in the hope of an early end.
+    sort, walk = (seq + 0, seq) if oldest else ((seq + 0).desc(), seq.desc())
+    rows: list[Row[*tuple[Any, ...]]] = []
+    if (named := _named(query)) is not None:
+        statement = columns.where(named, (seq + 0).between(within.start, within.stop - 1), *plain, *one_by_one)
+        rows += connection.execute(statement.order_by(sort).limit(query.limit + 1)) if within else []
+    else:
+        ahead = stretches(connection, log, *period(query), within)
+        for *ends, by_facet in _passes(
+            ahead if oldest else [each[::-1] for each in ahead[::-1]], faceted=bool(faceted)
+        ):
+            bounds, room = (seq.between(min(ends), max(ends)), *plain), query.limit + 1 - len(rows)
+            if by_facet:
+                # SQLite leaves each facet as soon as its rows are too far back, but only if it is told the plain order.
+                best = select(seq).where(facet.in_(select(facets.c.id).where(*faceted)), *bounds).correlate(None)
+                best = best.order_by(walk if connection.dialect.name == "sqlite" else sort).limit(room)
+                rows += connection.execute(columns.where(seq.in_(best)).order_by(sort))
+            else:
+                rows += connection.execute(columns.where(*bounds, *one_by_one).order_by(walk).limit(room))
+            if len(rows) > query.limit:
+                break
+    return rows[: query.limit], rows[-2].seq if len(rows) > query.limit else None
