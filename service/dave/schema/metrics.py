@@ -36,6 +36,9 @@ FRAMES_ANALYSED = _define("dave_frames_analysed_total", "Frames that the FVPN ha
 FRAMES_DROPPED = _define(
     "dave_frames_dropped_total", "Frames left out because the machine or the queues were behind.", "camera"
 )
+FRAMES_DAMAGED = _define(
+    "dave_frames_damaged_total", "Frames that came damaged, or depended on one that did.", "camera"
+)
 CAMERA_FAILURES = _define("dave_camera_failures_total", "Connections that failed or broke.", "camera")
 CAMERA_RECONNECTS = _define("dave_camera_reconnects_total", "Times that frames came again after a failure.", "camera")
 EVENTS = _define("dave_events_total", "Events stored.", "camera", "kind")
@@ -47,7 +50,7 @@ TRACKS_REJECTED = _define("dave_tracks_rejected_total", "Tracks never verified."
 WORKER_RESTARTS = _define("dave_worker_restarts_total", "Workers that `dave serve` started again.", "worker")
 STAGE_SECONDS = _define(
     "dave_stage_seconds",
-    "Time that a stage took over one frame (decode, ingest) or one batch (aln, recorder).",
+    "Time that a stage took over one frame (decode, ingest; latency is from its arrival) or one batch (aln, recorder).",
     "camera",
     "stage",
     buckets=_SECONDS,

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import av
 
+from dave.schema import metrics
 from dave.schema.address import scheme_of
 from dave.schema.camera import plausible
 from dave.video.clock import FileClock
 from dave.video.decoder import Decoder, Packet
 from dave.video.errors import NotVideoError, SourceError, diagnose
 from dave.video.frames import Frame, Recording
+from dave.video.reception import Reception
 
 _DURATION_SLACK_SECONDS = 1.5
 """Sound may outlast the pictures, and some lengths are only estimates."""
@@ -28,8 +30,10 @@ def _created(container: av.container.InputContainer) -> float | None:
 
 
 class FileSource:
-    def __init__(self, address: str, container: av.container.InputContainer, decoder: Decoder) -> None:
-        self._address, self._container, self._decoder = address, container, decoder
+    def __init__(
+        self, address: str, container: av.container.InputContainer, decoder: Decoder, reception: Reception
+    ) -> None:
+        self._address, self._container, self._decoder, self._reception = address, container, decoder, reception
         self._remote, stream = bool(scheme_of(address)), decoder.stream
         self.codec, self.fps = decoder.codec, decoder.fps
         fps = decoder.fps or 25
@@ -69,9 +73,11 @@ class FileSource:
     def __iter__(self) -> Iterator[Frame]:
         clock, number, offset = FileClock(self.recording.fps), 0, 0.0
         for packet in self._packets():
-            for timestamp, picture in self._decoder.decode(packet):
-                offset = clock.offset(timestamp)
-                yield Frame(number, self.recording.start + offset, picture)
+            for picture in self._decoder.decode(packet):
+                offset = clock.offset(self._decoder.showing_time(picture))
+                self._reception.count(metrics.FRAMES_DECODED)
+                if self._reception.admit(offset):
+                    yield Frame(number, self.recording.start + offset, self._decoder.planes(picture))
                 number += 1
         if not number:
             unseekable = " (an MP4 with its index at the end needs a server that takes range requests)"
@@ -80,10 +86,7 @@ class FileSource:
 
     def _damage(self, seconds_read: float) -> str | None:
         if seconds_read < (seconds := self.stated_seconds()) - _DURATION_SLACK_SECONDS:
-            cut_off = f"the file is cut off after {seconds_read:.0f} of its {seconds:.0f} s"
-            if self._container.format.name == "hls":  # FFmpeg passes over segments that it cannot fetch.
-                raise SourceError(self._address, cut_off)
-            return cut_off
+            return f"the file is cut off after {seconds_read:.0f} of its {seconds:.0f} s"
         return f"it is damaged in {self._decoder.failures} places" if self._decoder.failures else None
 
     def _packets(self) -> Iterator["Packet | None"]:

@@ -10,6 +10,7 @@ from dave.video.errors import SourceError
 from dave.video.frames import Frame
 from dave.video.schedule import Clip
 from dave.video.source import open_source
+from dave_models.engines.base import Device
 
 _REPEAT_SECONDS = 5.0
 """An export begins at a keyframe, so it may repeat this much of the file before, whatever its name says."""
@@ -43,8 +44,10 @@ def _signature(frame: Frame) -> int:
 class Reel:
     """Frames' numbers and times rise from file to file. A file that cannot be read leaves a gap, and a fault."""
 
-    def __init__(self, clips: Sequence[Clip], on_fault: Callable[[str], None], *, threads: int = 1) -> None:
-        self._clips, self._on_fault, self._threads = clips, on_fault, threads
+    def __init__(
+        self, clips: Sequence[Clip], on_fault: Callable[[str], None], *, threads: int = 1, device: Device = "cpu"
+    ) -> None:
+        self._clips, self._on_fault, self._threads, self._device = clips, on_fault, threads, device
         self.end = Place()
         """Past the last file, once all are read."""
 
@@ -55,7 +58,7 @@ class Reel:
         while place.index < len(self._clips):
             clip, number, not_before = self._clips[place.index], place.first_number, place.not_before
             try:
-                with open_source(str(clip.path), threads=self._threads) as source:
+                with open_source(str(clip.path), threads=self._threads, device=self._device) as source:
                     recording = source.recording
                     assert recording
                     recording.start, period = 0, 1 / recording.fps

@@ -2,43 +2,52 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import av
+from av.codec.hwaccel import HWAccel
 
 from dave.schema.address import DEMO_SCHEME, checked, scheme_of, with_login
-from dave.video.decoder import Decoder
+from dave.schema.camera import Camera
+from dave.video.decoder import Decoder, decoding_time
 from dave.video.demo import DemoSource
-from dave.video.errors import SILENCE_SECONDS, TIMED_OUT, SourceError, diagnose
+from dave.video.errors import SILENCE_SECONDS, TIMED_OUT, SourceError, check_host, diagnose
 from dave.video.file import FileSource
 from dave.video.frames import Source
+from dave.video.reception import Reception
 from dave.video.stream import StreamSource
+from dave_models.engines.base import Device
 
 # No playlist format is among these, so a file cannot point at other files; nor is text, which FFmpeg would "play".
 _FILE_FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,dhav,nut,ivf,obu,h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe"
 )
 _LOCAL = {"protocol_whitelist": "file", "format_whitelist": _FILE_FORMATS}
-_PROTOCOLS = "rtsp,rtsps,rtmp,rtmps,srt,http,https,httpproxy,rtp,srtp,udp,tcp,tls,crypto"
-_REMOTE = {"protocol_whitelist": _PROTOCOLS, "seg_max_retry": "3"}
-# The session description already names the codec, and default probing would take five seconds.
-_RTSP = {"rtsp_transport": "tcp", "allowed_media_types": "video", "analyzeduration": "1", "fpsprobesize": "0"}
+# Nor here: playlists are told by their content, and read through `Playlist`. FFmpeg follows no redirect of HTTP.
+_REMOTE = {
+    "protocol_whitelist": "rtsp,rtsps,rtmp,rtmps,http,https,httpproxy,rtp,srtp,udp,tcp,tls",
+    "format_whitelist": f"{_FILE_FORMATS},rtsp,live_flv,mpjpeg",
+    "max_redirects": "0",
+}
+# Default probing would take five seconds, or 125 pictures of MJPEG.
+_QUICK = {"analyzeduration": "1", "fpsprobesize": "0"}
+_OPTIONS = {
+    "rtsp": _QUICK | {"rtsp_transport": "tcp", "allowed_media_types": "video"},
+    "rtmp": _QUICK | {"analyzeduration": "1000000"},  # It names its tracks only as their packets come.
+    "mpjpeg": _QUICK,
+}
 _TRIAL_SECONDS, _BURST_SECONDS = 1, 20
 
 
-def _open(address: str) -> av.container.InputContainer:
-    if scheme := scheme_of(address):
-        target, options = address, _REMOTE | (_RTSP if scheme.startswith("rtsp") else {})
-    elif Path(address).exists() and not Path(address).is_file():
-        raise SourceError(address, "not a file")
-    else:
-        target, options = f"file:{address}", _LOCAL
-    began, timeout = time.monotonic(), SILENCE_SECONDS if scheme else None
+@contextmanager
+def _diagnosed(address: str) -> Iterator[None]:
+    began = time.monotonic()
     try:
-        return av.open(target, container_options=options, metadata_errors="replace", timeout=timeout)
+        yield
     except av.FFmpegError as error:
-        if timeout and time.monotonic() - began >= timeout:  # RTSP reports that as invalid data.
+        if scheme_of(address) and time.monotonic() - began >= SILENCE_SECONDS:  # RTSP reports that as invalid data.
             raise SourceError(address, TIMED_OUT) from None
         raise diagnose(address, error) from None
 
@@ -48,43 +57,100 @@ def _outruns_the_clock(container: av.container.InputContainer) -> bool:
     began, times = time.monotonic(), []
     with suppress(av.FFmpegError):
         for packet in container.demux(video=0):
-            if packet.dts is not None and packet.time_base:
-                times.append(float(packet.dts * packet.time_base))
+            if (seconds := decoding_time(packet)) is not None:
+                times.append(seconds)
             if times and (times[-1] - times[0] > _BURST_SECONDS or time.monotonic() - began > _TRIAL_SECONDS):
                 return times[-1] - times[0] > _BURST_SECONDS
     return bool(times) and times[-1] - times[0] > 2 * (time.monotonic() - began) + _TRIAL_SECONDS
 
 
-def _is_recording(address: str, container: av.container.InputContainer) -> bool | None:
-    """None where it cannot be told without reading: a download of unknown length looks like a live stream."""
-    if (scheme := scheme_of(address)) not in ("http", "https"):
-        return not scheme
-    if container.duration or container.format.name in ("hls", "dash", "mpjpeg"):
-        return bool(container.duration)
-    return (container.size or 0) > 0 or (None if container.streams.video else False)
+@dataclass
+class _Opener:
+    address: str
+    threads: int
+    device: Device
+    reception: Reception
+    cleanup: ExitStack
+
+    def open(self) -> Source:
+        address = self.address
+        if not (scheme := scheme_of(address)):
+            if Path(address).exists() and not Path(address).is_file():
+                raise SourceError(address, "not a file")
+            return self._source(self._container(f"file:{address}"), live=False)
+        if scheme == DEMO_SCHEME:
+            if not (seed := address.partition("://")[2]).isdecimal():
+                raise SourceError(address, "expected the number of a road, as in demo://0")
+            return DemoSource(int(seed), self.reception)
+        check_host(address, address)
+        return self._open_http() if scheme in ("http", "https") else self._source(self._container(address), live=True)
+
+    def _open_http(self) -> Source:
+        """What answers is one picture, a playlist, MJPEG, a recording or an endless stream."""
+        from dave.video.hls import Playlist  # These load httpx, which reading a file need not wait for.
+        from dave.video.snapshots import SnapshotSource
+        from dave.video.web import Web
+
+        web = self.cleanup.enter_context(closing(Web(self.address)))
+        kind, url, content = web.identify()
+        if kind == "picture":
+            return SnapshotSource(web, content, self.reception)
+        if kind == "playlist":
+            playlist = Playlist(web, url, content, self.reception)
+            return self._source(playlist.open(self._hwaccel()), playlist.live, playlist.segment_seconds)
+        container = self._container(url, "mpjpeg" if kind == "mjpeg" else None)
+        if container.format.name == "mpjpeg" or not container.streams.video:
+            return self._source(container, live=True)
+        if container.duration or (container.size or 0) > 0:
+            return self._source(container, live=False)
+        with container:  # A download of unknown length looks like a live stream.
+            live = not _outruns_the_clock(container)
+        return self._source(self._container(url), live)
+
+    def _hwaccel(self) -> HWAccel | None:
+        if self.device != "cuda":
+            return None
+        from dave.video.nvdec import accelerator  # It loads torch.
+
+        return accelerator()
+
+    def _container(self, url: str, form: str | None = None) -> av.container.InputContainer:
+        remote = bool(scheme_of(self.address))
+        options = _REMOTE | _OPTIONS.get(form or scheme_of(url).removesuffix("s"), {}) if remote else _LOCAL
+        return av.open(
+            url,
+            format=form,
+            container_options=options,
+            metadata_errors="replace",
+            timeout=SILENCE_SECONDS if remote else None,
+            hwaccel=self._hwaccel(),
+        )
+
+    def _source(self, container: av.container.InputContainer, live: bool, segment_seconds: float = 0) -> Source:
+        self.cleanup.enter_context(container)
+        decoder = Decoder(self.address, container, self.threads, self.device)
+        if not live:
+            return FileSource(self.address, container, decoder, self.reception)
+        stream = StreamSource(self.address, container, decoder, self.reception, self.cleanup.pop_all(), segment_seconds)
+        return self.cleanup.enter_context(closing(stream))
 
 
 @contextmanager
-def open_source(address: str, *, threads: int = 1) -> Iterator[Source]:
+def open_source(
+    address: str, *, threads: int = 1, device: Device = "cpu", reception: Reception | None = None
+) -> Iterator[Source]:
     """The frames of a URL or a file. Failures, on opening or later, are `SourceError`s."""
     try:
         address = with_login(checked(address))
     except ValueError as error:
         raise SourceError(address, str(error)) from None
-    if scheme_of(address) == DEMO_SCHEME:
-        if not (seed := address.partition("://")[2]).isdecimal():
-            raise SourceError(address, "expected the number of a road, as in demo://0")
-        yield DemoSource(int(seed))
-        return
     with ExitStack() as cleanup:
-        container = cleanup.enter_context(_open(address))
-        if (recording := _is_recording(address, container)) is None:
-            recording = _outruns_the_clock(container)
-            cleanup.close()
-            container = cleanup.enter_context(_open(address))
-        decoder = Decoder(address, container, threads)
-        if recording:
-            yield FileSource(address, container, decoder)
-        else:
-            cleanup.pop_all()
-            yield cleanup.enter_context(closing(StreamSource(address, container, decoder)))
+        with _diagnosed(address):
+            source = _Opener(address, threads, device, reception or Reception(), cleanup).open()
+        yield source
+
+
+def open_camera(camera: Camera, *, threads: int = 1, device: Device = "cpu") -> AbstractContextManager[Source]:
+    """`open_source` at the camera's own rates."""
+    reception = Reception(camera.max_fps, camera.poll_seconds)
+    return open_source(camera.source, threads=threads, device=device, reception=reception)

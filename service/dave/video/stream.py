@@ -1,4 +1,4 @@
-"""A live stream. Under overload it drops frames, so latency does not grow.
+"""A live stream. Under overload it gives the newest frame and drops the others, so latency does not grow.
 
 A thread does nothing but take packets off the network and note when they came. That makes the lag a measured
 quantity, and keeps it out of socket buffers, where it would build up unseen.
@@ -7,119 +7,189 @@ quantity, and keeps it out of socket buffers, where it would build up unseen.
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
 
 import av
 
-from dave.video.clock import StreamClock
-from dave.video.decoder import Decoder, Packet
+from dave.schema import metrics
+from dave.video.clock import Playout, StreamClock
+from dave.video.decoder import Decoder, Packet, decoding_time
 from dave.video.errors import SILENCE_SECONDS, NotVideoError, SourceError
 from dave.video.frames import Frame
+from dave.video.reception import WAIT_SECONDS, Reception
 
-_ANALYSIS_LAG_SECONDS = 0.4
-"""A frame that has waited longer is decoded, as later frames need it, and dropped."""
+_BURST_SECONDS = 0.4
+"""Frames that come in a bunch are all given. A reader that has had no rest for longer than this is behind."""
 _DECODING_LAG_SECONDS = 2.0
 """Beyond this even decoding is too slow, and everything is dropped up to a fresh keyframe."""
-_MAX_PACKETS = 1000
+_MAX_PACKETS = 2000
 _UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "h264", "hevc", "_pipe")
 """These carry no timestamps. FFmpeg makes some up, as if at 25 frames a second."""
 _UNDECODABLE_SECONDS = 30
-_POLL_SECONDS = 0.25
-_SILENT = f"no frame has come for {SILENCE_SECONDS} s"
+
+
+class _Arrival(NamedTuple):
+    packet: "Packet | None"
+    """None flushes the decoder."""
+    time: float
+    """Monotonic. For HLS it is when the packet is to be played, which may be yet to come."""
 
 
 class StreamSource:
-    """Owns the container: the thread that reads it closes it."""
+    """The thread that reads the container also closes `connection`, which holds it."""
 
     recording = None
 
-    def __init__(self, address: str, container: av.container.InputContainer, decoder: Decoder) -> None:
-        self._address, self._decoder = address, decoder
+    def __init__(
+        self,
+        address: str,
+        container: av.container.InputContainer,
+        decoder: Decoder,
+        reception: Reception,
+        connection: ExitStack,
+        segment_seconds: float = 0,
+    ) -> None:
+        self._address, self._decoder, self._reception = address, decoder, reception
         self.codec, self.fps = decoder.codec, decoder.fps
-        self._packets: queue.Queue[tuple[Packet | None, float] | SourceError] = queue.Queue(_MAX_PACKETS)
-        self._closed, self._interrupted = threading.Event(), False
+        self._packets: queue.Queue[_Arrival | SourceError] = queue.Queue(_MAX_PACKETS)
+        self._closed = self._interrupted = False
         self._timestamped = not container.format.name.endswith(_UNTIMED_FORMATS)
-        self._newest: tuple[Packet, float] | None = None
-        self._reader = threading.Thread(target=self._read, args=(container,), daemon=True)
+        self._playout = Playout(segment_seconds) if segment_seconds else None
+        self._patience = max(SILENCE_SECONDS, 1.5 * segment_seconds)
+        self._silent = SourceError(address, f"no frame has come for {self._patience:.0f} s")
+        self._pending: deque[_Arrival] = deque()
+        self._rested_at = self._given_at = self._decoded_at = self._waited_at = time.monotonic()
+        self._reader = threading.Thread(target=self._read, args=(container, connection), daemon=True)
         self._reader.start()
 
     def interrupt(self) -> None:
         self._interrupted = True
 
     def close(self) -> None:
-        self._closed.set()
+        self._closed = True
+        self._pending.clear()
         with suppress(queue.Empty):
             while True:
                 self._packets.get_nowait()
         self._reader.join(0.5)
 
-    def _read(self, container: av.container.InputContainer) -> None:
-        arrived = time.monotonic()
-        # HLS delivers seconds of video at once, which would look like lag unless it is played out in real time.
-        pace = StreamClock() if container.format.name == "hls" else None
-        with container, suppress(av.FFmpegError):
-            for packet in container.demux(self._decoder.stream):
-                if pace and packet.dts is not None and packet.time_base:
-                    self._closed.wait(pace.time(float(packet.dts * packet.time_base), time.time()) - time.time())
-                if self._closed.is_set():
-                    return
-                if packet.size:
-                    self._newest = packet, (arrived := time.monotonic())
-                    self._packets.put(self._newest)
-        if not (silent := time.monotonic() - arrived >= SILENCE_SECONDS):
-            self._packets.put((None, arrived))  # The decoder still holds the last few frames.
-        self._packets.put(
-            SourceError(self._address, _SILENT if silent else "the stream ended, or its connection broke")
-        )
+    def _read(self, container: av.container.InputContainer, connection: ExitStack) -> None:
+        arrived, end = time.monotonic(), SourceError(self._address, "the stream ended, or its connection broke")
+        try:
+            with connection, suppress(av.FFmpegError):
+                for packet in container.demux(self._decoder.stream):
+                    if self._closed:
+                        return
+                    if packet.size:
+                        arrived = time.monotonic()
+                        arrived = self._playout.due(decoding_time(packet), arrived) if self._playout else arrived
+                        self._packets.put(_Arrival(packet, arrived))
+        except SourceError as error:
+            end = error
+        if not (silent := time.monotonic() - arrived >= self._patience):
+            self._packets.put(_Arrival(None, arrived))  # The decoder still holds the last few frames.
+        self._packets.put(self._silent if silent else end)
 
-    def _arrivals(self) -> Iterator[tuple["Packet | None", float]]:
-        """Each packet, and for how many seconds it has waited."""
-        silent = 0.0
+    def _arrivals(self) -> Iterator[tuple[_Arrival, list["Packet"]]]:
+        """Each packet when it is due, with the newer ones that are waiting behind it."""
+        pending, silent, heard, end = self._pending, 0.0, time.monotonic(), None
         while not self._interrupted:
-            try:
-                item = self._packets.get(timeout=_POLL_SECONDS)
-            except queue.Empty:
-                if (silent := silent + _POLL_SECONDS) >= SILENCE_SECONDS:
-                    raise SourceError(self._address, _SILENT) from None
-                continue
-            if isinstance(item, SourceError):
-                raise item
-            silent = 0
-            yield item[0], time.monotonic() - item[1]
+            now = time.monotonic()
+            if now - self._waited_at >= WAIT_SECONDS:
+                self._waited_at = now
+                self._reception.waiting(WAIT_SECONDS)
+            elif not end and (not pending or (pending[-1].time <= now and not self._packets.empty())):
+                resting = self._packets.empty()
+                try:
+                    item = self._packets.get(timeout=WAIT_SECONDS)
+                except queue.Empty:
+                    # Time in which this whole process was held up is no silence of the camera's.
+                    silent, heard = silent + min(time.monotonic() - heard, 1), time.monotonic()
+                    if silent >= self._patience - WAIT_SECONDS:
+                        raise self._silent from None
+                    continue
+                silent, heard = 0, time.monotonic()
+                self._rested_at = heard if resting else self._rested_at
+                if isinstance(item, SourceError):
+                    end = item
+                else:
+                    pending.append(item)
+            elif end and not pending:
+                raise end
+            elif pending[0].time > now:
+                time.sleep(min(pending[0].time - now, WAIT_SECONDS))
+                self._rested_at = heard = time.monotonic()
+            else:
+                yield pending.popleft(), [packet for packet, due in pending if packet is not None and due <= now]
 
     def _first_lag(self, packet: "Packet | None", lag: float) -> float:
         """The first packets waited unseen while the stream was opened, and came all at once.
 
         A clock that began late would run fast for many seconds to catch up, and so would every vehicle.
         """
-        newest, arrived = self._newest or (None, 0)
-        if packet is None or newest is None or newest.dts is None or not newest.time_base:
+        newest, arrived = self._pending[-1] if self._pending else (None, 0)
+        if (last := decoding_time(newest)) is None:
             return lag
-        waited = time.monotonic() - arrived + float((newest.dts - (packet.dts or 0)) * newest.time_base)
+        waited = time.monotonic() - arrived + last - (decoding_time(packet) or 0)
         return waited if lag < waited < _DECODING_LAG_SECONDS else lag
 
     def __iter__(self) -> Iterator[Frame]:
-        clock, number, decoded_at = StreamClock(), 0, time.monotonic()
-        # Frames that follow a missing keyframe come out gray or smeared.
-        awaits_keyframe = True
-        for packet, lag in self._arrivals():
-            if lag > _DECODING_LAG_SECONDS:
-                awaits_keyframe, decoded_at = True, time.monotonic()
-            elif packet is not None and packet.is_keyframe:
-                awaits_keyframe = False
-            if time.monotonic() - decoded_at > _UNDECODABLE_SECONDS:
-                raise NotVideoError(
-                    self._address, f"nothing in the stream could be decoded for {_UNDECODABLE_SECONDS} s"
-                )
+        decoder, reception, clock = self._decoder, self._reception, StreamClock()
+        number, owed, began, fresh = -1, False, False, False
+        # Frames that follow a missing or damaged one come out gray or smeared, up to the next keyframe.
+        awaits_keyframe, damaged = True, False
+
+        def offer(seconds: float) -> None:
+            """A frame that is wanted is owed to the reader. If one still is when the next is wanted, it is dropped."""
+            nonlocal owed
+            if reception.admit(seconds):
+                if owed:
+                    reception.count(metrics.FRAMES_DROPPED)
+                owed = True
+
+        for (packet, arrived), newer in self._arrivals():
+            now = time.monotonic()
+            lag, behind = now - arrived, bool(newer) and now - self._rested_at > _BURST_SECONDS
+            stamp = decoder.showing_time(packet) if self._timestamped else None
+            place, number = arrived if stamp is None else stamp, number + (packet is not None and number >= 0)
+            if lag > _DECODING_LAG_SECONDS or (behind and any(each.is_keyframe for each in newer)):
+                awaits_keyframe, self._decoded_at = True, now
+            elif awaits_keyframe and packet is not None and packet.is_keyframe:
+                awaits_keyframe = damaged = False
+                number = max(number, 0)
+                decoder.reset()
+            if now - self._decoded_at > _UNDECODABLE_SECONDS:
+                cause = f"nothing in the stream could be decoded for {_UNDECODABLE_SECONDS} s"
+                raise NotVideoError(self._address, cause)
             if awaits_keyframe:
-                number += number > 0
+                if damaged:
+                    reception.count(metrics.FRAMES_DAMAGED)
+                elif began:
+                    offer(place)
                 continue
-            for timestamp, picture in self._decoder.decode(packet):
-                decoded_at, waited = time.monotonic(), lag
-                if not number and self._timestamped:  # RTP's time starts at zero, but its first packet may not say so.
-                    timestamp, waited = timestamp or 0, self._first_lag(packet, lag)
-                frame_time = clock.time(timestamp if self._timestamped else None, time.time() - waited)
-                if lag < _ANALYSIS_LAG_SECONDS:
-                    yield Frame(number, frame_time, picture)
-                number += 1
+            failures = decoder.failures
+            decoded = decoder.decode(packet, dispensable=reception.is_early(place))
+            if decoder.failures > failures:
+                awaits_keyframe = damaged = True
+                reception.count(metrics.FRAMES_DAMAGED)
+                continue
+            for index, picture in enumerate(decoded):
+                self._decoded_at, waited, number = time.monotonic(), lag, number + (index > 0 or packet is None)
+                reception.count(metrics.FRAMES_DECODED)
+                if not index:
+                    reception.meter.observe(metrics.STAGE_SECONDS, self._decoded_at - now, "", "decode")
+                stamp = decoder.showing_time(picture) if self._timestamped else None
+                if not began and self._timestamped:  # RTP's time starts at zero, but its first packet may not say so.
+                    stamp, waited = stamp or 0, self._first_lag(packet, lag)
+                began, frame_time = True, clock.time(stamp, time.time() - waited - (time.monotonic() - now))
+                offer(arrived if stamp is None else stamp)
+                # Where decoding alone takes all the time, no frame is ever the newest.
+                starved = now - self._given_at > _BURST_SECONDS > lag
+                fresh |= bool(picture.key_frame)
+                if owed and (starved or not behind):
+                    yield Frame(number, frame_time, decoder.planes(picture), arrived, fresh)
+                    owed = fresh = False
+                    self._given_at = self._waited_at = self._decoded_at = time.monotonic()

@@ -8,6 +8,7 @@ from dave.pipeline.models import Models
 from dave.store.cameras import Cameras, StoredCamera
 from dave.store.database import Database
 from dave.workers.camera import CameraWorker
+from dave.workers.camera_process import ProcessHost
 from dave.workers.process import Child, stop_all
 
 HUNG_SECONDS = 20
@@ -43,7 +44,8 @@ class Processes:
 
         def work() -> None:
             if now := Cameras(self._database).get(camera):
-                CameraWorker(now, self._bus, self._database, self._models).run(after_crash=child.restarts > 0)
+                worker = CameraWorker(now, self._bus, self._database, self._models, host=ProcessHost())
+                worker.run(after_crash=child.restarts > 0)
 
         child = self._children[camera] = Child(
             camera_worker(camera), work, before_fork=self._database.disconnect, patience_seconds=HUNG_SECONDS
