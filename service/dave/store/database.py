@@ -60,7 +60,6 @@ class Database:
         self.kind = self._backend.engine.name
         """`sqlite` or `postgresql`."""
         self.disk = Disk(self.read, self.file)
-        self.path: Any = location
         self.keeps_connections = True
         """A camera's process turns this off, or a hundred cameras would take all of a server's connections."""
 

@@ -12,11 +12,12 @@ from sqlalchemy import Connection, inspect, select, table, text
 
 from dave.store.backup import Facts, opened
 from dave.store.database import REVISIONS, Database, revision_of, upgrade
+from dave.store.history import skip_events
 from dave.store.transfer import all_tables, copy, last_id, set_last_id
 from dave_models.errors import DaveError
 
-_IDS_A_SECOND = 100
-"""More runs, jobs or changes of camera than a site can begin."""
+_IDS_A_SECOND, _EVENTS_A_SECOND = 100, 10_000
+"""More runs, jobs or changes of camera than a site can begin, and more events than its recorder can store."""
 _CLOCK_SLACK_SECONDS = 60
 _HOUSEKEEPING = {"disk_samples"}
 """Tables that hold nothing of a user's."""
@@ -98,6 +99,8 @@ def _settle(connection: Connection, lost_seconds: float) -> None:
             connection.execute(each.delete())
         if each.dialect_options["sqlite"]["autoincrement"] and (key := each.autoincrement_column) is not None:
             set_last_id(connection, key, last_id(connection, key) + round(lost_seconds * _IDS_A_SECOND))
+    if lost_seconds:
+        skip_events(connection, round(lost_seconds * _EVENTS_A_SECOND))
 
 
 def _install(staged: Path, file: Path) -> None:
