@@ -108,15 +108,9 @@ async def follow_events(socket: WebSocket, service: Served, asker: Asker) -> Non
     if (wanted.after or 0) > head:
         raise HTTPException(422, f"after: the newest event is {head}; is {wanted.after} from another data folder?")
 
-    async def send(cursor: int) -> None:
-        with service.tail.open(head):
-            async for events in service.tail.follow(wanted, cursor):
-                for event in events:
-                    await socket.send_text(event)
-
     async with _admitted(socket, service, "events"):
         start = wanted.after if wanted.after is not None else 0 if wanted.since else head
-        await _converse(socket, service, asker, send(start))
+        await _converse(socket, service, asker, service.tail.follow(wanted, start, head, socket.send_text))
 
 
 class _Wall:

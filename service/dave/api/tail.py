@@ -7,7 +7,7 @@ the database, so a slow one costs no memory and holds up nobody.
 import asyncio
 import json
 from bisect import bisect_right
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from operator import attrgetter
@@ -17,6 +17,7 @@ from dave.bus.bus import EVENTS_CHANNEL
 from dave.bus.relay import Relay
 from dave.schema.filters import EventFilter
 from dave.store.database import StoreError
+from dave.store.following import next_messages
 from dave.store.history import History
 from dave_models.labels import ATTRIBUTES
 
@@ -26,6 +27,7 @@ _TURN_EVENTS = 100
 """A subscriber sends this many at most before the others have their turn."""
 _CHECK_SECONDS = 1
 """Redis only says when to look, so a lost announcement costs this long at most."""
+_EVERYTHING = EventFilter()
 
 Fact = tuple[str, str]
 """A filter's name, and a value of it that an event passes."""
@@ -68,8 +70,8 @@ class Tail:
         self._reader: asyncio.Task[None] | None = None
 
     @contextmanager
-    def open(self, head: int) -> Iterator[None]:
-        """The log is read only while somebody follows it: from `head`, its newest `seq` a moment ago."""
+    def _open(self, head: int) -> Iterator[None]:
+        """The log is read only while somebody follows it."""
         if not self._reader:
             self._events, self._start, self._head = [], head, head
             self._reader = asyncio.create_task(self._read())
@@ -82,22 +84,28 @@ class Tail:
                 self._reader.cancel()
                 self._reader = None
 
-    async def follow(self, wanted: EventFilter, cursor: int) -> AsyncIterator[list[str]]:
-        """The events after `cursor` as JSON, in batches, without end. The tail must be open."""
+    async def follow(self, wanted: EventFilter, cursor: int, head: int, send: Callable[[str], Awaitable[None]]) -> None:
+        """Send the events after `cursor` as JSON, without end. `head` was the newest `seq` a moment ago.
+
+        What is older than that comes from the database even if it is in memory, as it may have been deleted since.
+        """
         passes = sieve(wanted)
-        while True:
-            if cursor < self._start:
-                page, cursor = await asyncio.to_thread(self._history.follow, wanted, cursor)
-                yield page.items
-            elif cursor < self._head:
-                first = bisect_right(self._events, cursor, key=attrgetter("seq"))
-                events = self._events[first : first + _TURN_EVENTS]
-                cursor = events[-1].seq if len(events) == _TURN_EVENTS else self._head
-                yield [event.text for event in events if passes(event)]
-                if cursor < self._head:
-                    await asyncio.sleep(0)
-            else:
-                await self._grown.wait()
+        with self._open(head):
+            while True:
+                if cursor < max(self._start, head):
+                    page, cursor = await asyncio.to_thread(next_messages, self._history, wanted, cursor)
+                    for message in page.items:
+                        await send(message)
+                elif cursor < self._head:
+                    first = bisect_right(self._events, cursor, key=attrgetter("seq"))
+                    events = self._events[first : first + _TURN_EVENTS]
+                    cursor = events[-1].seq if len(events) == _TURN_EVENTS else self._head
+                    for event in filter(passes, events):
+                        await send(event.text)
+                    if cursor < self._head:
+                        await asyncio.sleep(0)
+                else:
+                    await self._grown.wait()
 
     async def _read(self) -> None:
         announced = asyncio.Event()
@@ -113,9 +121,12 @@ class Tail:
 
     async def _extend(self) -> bool:
         """Returns whether there is more to read."""
-        page, head = await asyncio.to_thread(self._history.follow, EventFilter(), self._head)
+        page, head = await asyncio.to_thread(next_messages, self._history, _EVERYTHING, self._head)
         if head > self._head:
-            self._events += map(Logged.of, page.items)
+            if page.floor > self._head:  # Each subscriber is then behind the tail, and gets a gap of its own.
+                self._events, self._start = [], head
+            else:
+                self._events += map(Logged.of, page.items)
             self._head = head
             if (excess := len(self._events) - self._kept_events) > 0:
                 self._start = self._events[excess - 1].seq

@@ -38,7 +38,7 @@ def _view(stored: StoredWebhook, head: int, role: Role) -> WebhookView:
     webhook, progress = stored.webhook, stored.progress
     return WebhookView(
         **dict(progress),
-        **webhook.model_dump(include={"id", "enabled", "topic", "mqtt_version"}),
+        **webhook.model_dump(include={"id", "enabled", "skip_refused", "topic", "mqtt_version"}),
         **_masked(webhook, role),
         filter=webhook.filter.model_dump(mode="json", exclude_defaults=True),
         header_names=list(webhook.headers),

@@ -94,6 +94,9 @@ class Webhook(Input):
     )
     after: Seq | None = Field(default=None, description="Go on after this `seq`; 0 sends the whole log. Default: now.")
     enabled: bool = True
+    skip_refused: bool = Field(
+        default=True, description="Pass over an event that the receiver keeps refusing while it takes later ones."
+    )
     username: Text | None = None
     password: Annotated[SecretStr, Field(max_length=4096)] | None = None
     secret: Annotated[SecretStr, AfterValidator(_signing)] | None = Field(
@@ -145,10 +148,12 @@ class Webhook(Input):
 class Progress(BaseModel, frozen=True):
     """How far delivery has come."""
 
-    cursor: int = Field(description="Every event up to this `seq` that passed the filter has been delivered.")
+    cursor: int = Field(description="Every event up to this `seq` that passed the filter was delivered or skipped.")
     delivered: int = 0
     last_delivery: datetime | None = None
     failures: int = Field(default=0, description="Attempts that failed, ever.")
+    skipped: int = Field(default=0, description="Events that were passed over, ever. They stay in the log.")
+    skipped_seqs: tuple[int, ...] = Field(default=(), description="The latest hundred of them.")
     last_error: str | None = Field(default=None, description="Null again after a success.")
     failing_since: datetime | None = None
     next_attempt: datetime | None = None
@@ -161,6 +166,7 @@ class WebhookView(Progress, frozen=True):
     url: str
     filter: dict[str, Any]
     enabled: bool
+    skip_refused: bool
     username: str | None
     header_names: list[str]
     topic: str | None

@@ -50,7 +50,7 @@ def _progress(new: Webhook, old: StoredWebhook | None, head: int) -> Progress:
         raise WebhookRefusedError(f"after: the newest event is {head}; is {new.after} from another data folder?")
     past = old.progress if old else Progress(cursor=0 if new.filter.since else head)
     cursor = past.cursor if new.after is None else new.after
-    return Progress(cursor=cursor, delivered=past.delivered, last_delivery=past.last_delivery, failures=past.failures)
+    return past.model_copy(update={"cursor": cursor, "last_error": None, "failing_since": None, "next_attempt": None})
 
 
 class Webhooks:

@@ -1,7 +1,9 @@
 """The notifier over a real database, against real receivers."""
 
 import base64
+import json
 import os
+import select
 import socket
 import threading
 import time
@@ -17,13 +19,15 @@ from standardwebhooks import WebhookVerificationError
 from tests.rig.receivers import MOSQUITTO, SECRET, Broker, Receiver
 from tests.rig.waiting import wait_for
 
+from dave.schema import address
 from dave.schema.base import utc
 from dave.schema.event import Event
 from dave.schema.webhook import Webhook, is_broker
 from dave.store.database import Database
-from dave.store.history import History
+from dave.store.history import History, skip_events
 from dave.store.recording import open_batch
 from dave.store.webhooks import Webhooks
+from dave.workers.delivery import courier
 from dave.workers.delivery.channel import tls
 from dave.workers.delivery.courier import retry_seconds
 from dave.workers.delivery.http import retry_after_seconds, signed_headers
@@ -167,6 +171,65 @@ def test_a_restart_in_an_outage_loses_and_repeats_nothing(post, receiver):
     receiver.status = 200
     assert post.until(lambda progress: progress.cursor == 3).last_error is None
     assert seqs(receiver.events()) == [1, 2, 3]
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    monkeypatch.setattr(courier, "_FIRST_RETRY_SECONDS", 0.001)
+
+
+@pytest.mark.parametrize(("status", "attempts"), [(422, 3), (500, 10)])
+def test_events_that_are_always_refused_are_skipped_once_a_later_one_is_taken(post, receiver, hasty, status, attempts):
+    receiver.script += [(200, {}), *[(status, {})] * (attempts + 2), (200, {}), (status, {}), (status, {})]
+    post.log(*"abcde")
+    post.add(url=receiver.url, after=0)
+    done = post.until(lambda progress: progress.cursor == 5)
+    sent = [json.loads(request.body)["seq"] for request in receiver.requests]
+    assert sent == [1, *[2] * attempts, 2, 3, 4, 2, 3, 5]
+    assert (done.skipped, done.skipped_seqs, done.delivered, done.last_error) == (2, (2, 3), 3, None)
+    post.add(url=receiver.url)
+    assert post.webhooks.get("a").progress.skipped_seqs == (2, 3)
+
+
+def test_a_receiver_that_refuses_everything_for_a_while_loses_nothing(post, receiver, hasty):
+    receiver.script += [(400, {})] * (3 + 3 + 3 + 1)  # It recovers just as a later event is tried.
+    post.log(*"abc")
+    post.add(url=receiver.url, after=0)
+    assert post.until(lambda progress: progress.cursor == 3).skipped == 0
+    assert seqs(receiver.events()) == [2, 1, 3]
+
+
+@pytest.mark.parametrize(("status", "fields"), [(503, {}), (401, {}), (422, {"skip_refused": False})])
+def test_order_is_kept_where_the_event_is_not_to_blame_or_the_user_says_so(post, receiver, hasty, status, fields):
+    receiver.script += [(status, {})] * 11
+    post.log(*"ab")
+    post.add(url=receiver.url, after=0, **fields)
+    post.until(lambda progress: progress.cursor == 2)
+    assert [json.loads(request.body)["seq"] for request in receiver.requests] == [1] * 12 + [2]
+
+
+def test_a_receiver_and_a_broker_are_told_of_a_gap_whatever_their_filter(post, receiver, broker):
+    post.log("gate")
+    with post.database.write() as connection:
+        skip_events(connection, 10)
+    post.log("yard", "gate")
+    with broker.subscriber() as heard:
+        post.add(url=receiver.url, after=0, filter={"camera": "gate"})
+        post.add("b", **broker.fields, after=0, filter={"camera": "gate"})
+        post.until(lambda progress: progress.cursor == 13)
+        wait_for(lambda: len(heard) == 3, "the messages")
+    assert receiver.events() == [event for _, event in heard]
+    assert (seqs(receiver.events()), heard[1]) == ([1, 11, 13], ("dave/_/gap", {"kind": "gap", "after": 1, "seq": 11}))
+
+
+@pytest.mark.parametrize("scheme", ["http", "mqtt"])
+def test_nothing_is_sent_to_a_host_that_the_address_check_refuses(post, monkeypatch, scheme):
+    monkeypatch.setattr(address, "_is_link_local", lambda found: found.is_loopback)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        post.add(url=f"{scheme}://localhost:{server.getsockname()[1]}")
+        post.log("a")
+        assert "link-local" in post.until(lambda progress: progress.last_error).last_error
+        assert select.select([server], [], [], 0)[0] == []
 
 
 def test_receivers_that_never_answer_delay_no_other(post, receiver):

@@ -5,16 +5,21 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Protocol
 
+from dave.schema.address import refuse_link_local
+
 TIMEOUT_SECONDS = 15
 """Standard Webhooks recommends 15 to 30."""
+BLAMES_THE_EVENT, MAY_BLAME_THE_EVENT = 3, 10
+"""Patience: a few seconds of attempts, and about ten minutes."""
 
 
 class DeliveryError(Exception):
     """Its text is shown in the API and the log, so it holds neither the URL nor anything that the receiver wrote."""
 
-    def __init__(self, cause: str, *, wait_seconds: float = 0, final: bool = False) -> None:
+    def __init__(self, cause: str, *, wait_seconds: float = 0, final: bool = False, patience: int = 0) -> None:
         super().__init__(cause)
-        self.wait_seconds, self.final = wait_seconds, final
+        self.wait_seconds, self.final, self.patience = wait_seconds, final, patience
+        """With `patience`, the event itself may be the cause, and after so many refusals later ones are tried."""
 
 
 class Channel(Protocol):
@@ -32,6 +37,14 @@ class Channel(Protocol):
 def tls() -> ssl.SSLContext:
     """Trusts the system's authorities, or those in SSL_CERT_FILE."""
     return ssl.create_default_context()
+
+
+def check_address(url: str) -> None:
+    """At each connection, as what a name stands for can change."""
+    try:
+        refuse_link_local(url, resolve=True)
+    except ValueError as error:
+        raise DeliveryError(str(error)) from None
 
 
 def unreachable(error: BaseException) -> DeliveryError:

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from dave.schema.base import utc
 from dave.store.database import StoreError
+from dave.store.following import next_messages
 from dave.store.history import History
 from dave.store.webhooks import StoredWebhook
 from dave.workers.delivery.channel import Channel, DeliveryError, unreachable
@@ -17,6 +18,7 @@ from dave.workers.delivery.channel import Channel, DeliveryError, unreachable
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 300.0
 _LONGEST_RETRY_AFTER_SECONDS = 3600.0
 _IDLE_SECONDS = 2
+_LISTED_SKIPS = 100
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +30,15 @@ def retry_seconds(attempts: int, asked_seconds: float = 0) -> float:
 
 
 class Courier(threading.Thread):
-    """Delivers in order and passes over nothing. `stored` is replaced as it goes, for the notifier to save."""
+    """Delivers in order. `stored` is replaced as it goes, for the notifier to save."""
 
     def __init__(self, stored: StoredWebhook, channel: Channel, history: History) -> None:
         super().__init__(daemon=True)  # It may be waiting for a dead receiver when the process ends.
         self.stored, self._channel, self._history = stored, channel, history
         self._woken, self._dismissed = threading.Event(), threading.Event()
-        self._attempts = 0
+        self._attempts = self._refusals = 0
+        """In a row: failures of any kind, and those that the event may have caused."""
+        self._suspect = False
 
     def wake(self) -> None:
         self._woken.set()
@@ -63,28 +67,74 @@ class Courier(threading.Thread):
 
     def _deliver(self) -> bool:
         """The next page of the log. Returns whether that was the last."""
-        page, searched_to = self._history.follow(self.stored.webhook.filter, self.stored.progress.cursor)
+        page, searched_to = next_messages(self._history, self.stored.webhook.filter, self.stored.progress.cursor)
+        if self._suspect and len(page.items) > 1:
+            self._look_beyond(page.items)
+            self._works()
+            return False
         # A broker is sent several at once, and those behind one that it refuses would be repeated at every attempt.
         events = page.items[:1] if self._attempts else page.items
         for event in self._channel.send(events):
-            delivered = self.stored.progress.delivered + 1
-            self._note(cursor=json.loads(event)["seq"], delivered=delivered, last_delivery=utc(time.time()))
+            self._count_delivery()
+            self._pass(event)
+            self._refusals = 0
             if self._dismissed.is_set():
                 return True
-        if self.stored.progress.last_error:
-            log.info("webhook %s works again", self.stored.webhook.id)
-            self._note(last_error=None, failing_since=None, next_attempt=None)
-        self._attempts = 0
+        self._works()
         if len(events) < len(page.items):
             return False
         self._note(cursor=searched_to)
         return page.next is None
+
+    def _look_beyond(self, events: list[str]) -> None:
+        """Only a receiver that takes a later event, and then still refuses this one, shows that the event is at fault.
+
+        While it refuses them all, it is the receiver that is broken, and nothing is passed over.
+        """
+        refusals: list[DeliveryError] = []
+        while (refusal := self._offer(events[len(refusals)])) is not None:
+            refusals.append(refusal)
+            if len(refusals) == len(events) or self._dismissed.is_set():
+                raise refusals[0]
+        for event in events[: len(refusals)]:
+            refusal = self._offer(event)
+            seq, progress = self._pass(event), self.stored.progress
+            if refusal:
+                log.error("webhook %s: event %d is skipped, as %s", self.stored.webhook.id, seq, refusal)
+                self._note(skipped=progress.skipped + 1, skipped_seqs=(*progress.skipped_seqs, seq)[-_LISTED_SKIPS:])
+        self._pass(events[len(refusals)])
+
+    def _offer(self, event: str) -> DeliveryError | None:
+        """Returns a refusal that the event may have caused, and raises any other failure."""
+        try:
+            list(self._channel.send([event]))
+        except DeliveryError as error:
+            if not error.patience:
+                raise
+            return error
+        self._count_delivery()
+        return None
+
+    def _count_delivery(self) -> None:
+        self._note(delivered=self.stored.progress.delivered + 1, last_delivery=utc(time.time()))
+
+    def _pass(self, event: str) -> int:
+        self._note(cursor=(seq := int(json.loads(event)["seq"])))
+        return seq
+
+    def _works(self) -> None:
+        if self.stored.progress.last_error:
+            log.info("webhook %s works again", self.stored.webhook.id)
+            self._note(last_error=None, failing_since=None, next_attempt=None)
+        self._attempts, self._refusals, self._suspect = 0, 0, False
 
     def _failed(self, error: DeliveryError) -> float:
         """Returns the seconds until the next attempt."""
         self._channel.close()
         self._attempts += 1
         webhook, progress, now = self.stored.webhook, self.stored.progress, time.time()
+        self._refusals = self._refusals + 1 if error.patience else 0
+        self._suspect = webhook.skip_refused and 0 < error.patience <= self._refusals
         seconds = 0 if error.final else retry_seconds(self._attempts, error.wait_seconds)
         if str(error) != progress.last_error:
             log.error("webhook %s: %s; %s", webhook.id, error, "it is disabled" if error.final else "trying again")

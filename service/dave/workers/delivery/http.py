@@ -14,9 +14,17 @@ from urllib.parse import urlsplit
 import httpx
 
 from dave.schema.webhook import Webhook
-from dave.workers.delivery.channel import TIMEOUT_SECONDS, DeliveryError, tls
+from dave.workers.delivery.channel import (
+    BLAMES_THE_EVENT,
+    MAY_BLAME_THE_EVENT,
+    TIMEOUT_SECONDS,
+    DeliveryError,
+    check_address,
+    tls,
+)
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PATIENCE = dict.fromkeys((400, 409, 413, 422), BLAMES_THE_EVENT) | dict.fromkeys((403, 404, 500), MAY_BLAME_THE_EVENT)
 _REPLY_CHUNKS = 4
 """A reply is read only so that its connection can be used again. A longer one is not worth that."""
 
@@ -40,7 +48,10 @@ def _refusal(reply: httpx.Response) -> DeliveryError:
         return DeliveryError(f"{status}, which asks for no more events", final=True)
     if reply.is_redirect:
         return DeliveryError(f"{status}; redirects are not followed, so set the final URL")
-    return DeliveryError(status, wait_seconds=retry_after_seconds(reply.headers.get("retry-after", ""), time.time()))
+    wait_seconds = retry_after_seconds(reply.headers.get("retry-after", ""), time.time())
+    return DeliveryError(
+        status, wait_seconds=wait_seconds, patience=0 if wait_seconds else _PATIENCE.get(reply.status_code, 0)
+    )
 
 
 class HttpChannel:
@@ -49,6 +60,7 @@ class HttpChannel:
         self._client: httpx.Client | None = None
 
     def _connect(self) -> httpx.Client:
+        check_address(self._webhook.url)
         headers = httpx.Headers({"User-Agent": f"DAVE/{version('dave-vision')}", "Content-Type": "application/json"})
         headers.update({name: value.get_secret_value() for name, value in self._webhook.headers.items()})
         proxied = urlsplit(self._webhook.url).hostname not in _LOOPBACK

@@ -15,7 +15,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from dave.schema.webhook import DEFAULT_TOPIC, Webhook
-from dave.workers.delivery.channel import TIMEOUT_SECONDS, DeliveryError, tls
+from dave.workers.delivery.channel import MAY_BLAME_THE_EVENT, TIMEOUT_SECONDS, DeliveryError, check_address, tls
 
 _CONNECT = 0
 """Stands for the connection among the ids of messages, which start at 1."""
@@ -36,12 +36,18 @@ class MqttChannel:
             raise DeliveryError("the connection broke")
         for start in range(0, len(events), _IN_FLIGHT):
             window = events[start : start + _IN_FLIGHT]
-            ids = [client.publish(self._topic.format_map(json.loads(event)), event, qos=1).mid for event in window]
+            ids = [client.publish(self._topic_of(event), event, qos=1).mid for event in window]
             for message_id, event in zip(ids, window, strict=True):
                 self._await(client, message_id, "the message")
                 yield event
 
+    def _topic_of(self, event: str) -> str:
+        return self._topic.format_map(
+            {"camera": "_", **json.loads(event)}
+        )  # A gap has none, and no camera is so named.
+
     def _connect(self) -> Client:
+        check_address(self._webhook.url)
         url, protocol = urlsplit(self._webhook.url), MQTTv311 if self._webhook.mqtt_version == "3.1.1" else MQTTv5
         # Never the same name twice: a broker throws out the older of two namesakes. 23 characters suit all of them.
         name = f"dave{secrets.token_hex(8)}"
@@ -67,7 +73,8 @@ class MqttChannel:
             if client.loop(1) and message_id not in self._answers:
                 raise DeliveryError(f"it hung up instead of answering {what}; check the scheme, port and login")
         if (reason := self._answers.pop(message_id)).is_failure:
-            raise DeliveryError(f"the broker refused {what}: {reason}")
+            patience = 0 if message_id == _CONNECT else MAY_BLAME_THE_EVENT
+            raise DeliveryError(f"the broker refused {what}: {reason}", patience=patience)
 
     def close(self) -> None:
         if self._client:
