@@ -31,9 +31,11 @@ from dave.api import (
 )
 from dave.api.access import socket_holder, viewer
 from dave.api.headers import ReplyHeaders
+from dave.api.presence import Presence
 from dave.api.refusals import HANDLERS, StatedLimit, only_text
 from dave.api.service import Service
 from dave.pipeline.models import Models
+from dave.schema.report import LOCAL
 from dave.schema.settings import Role, Settings
 from dave.store.database import Database
 from dave.video.uploads import Uploads
@@ -90,10 +92,11 @@ def create_app(service: Service) -> FastAPI:
     _add_pages(app)
     incompressible = (*DEFAULT_EXCLUDED_CONTENT_TYPES, "application/octet-stream")
     app.add_middleware(GZipMiddleware, minimum_size=4096, compresslevel=3, exclude_content_types=incompressible)
+    app.add_middleware(Presence, service=service)
     return app
 
 
-def _allow_many_sockets() -> None:
+def allow_many_sockets() -> None:
     """Many systems start a process with room for 1,024 open files, or 256."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
@@ -107,10 +110,11 @@ def run_api(
     database: Database,
     models: Models,
     redis_url: str,
+    instance: str = LOCAL,
 ) -> None:
-    _allow_many_sockets()
+    allow_many_sockets()
     config = uvicorn.Config(
-        ReplyHeaders(StatedLimit(create_app(Service(settings, builtin_tokens, database, models, redis_url)))),
+        ReplyHeaders(StatedLimit(create_app(Service(settings, builtin_tokens, database, models, redis_url, instance)))),
         log_config=None,
         log_level="warning",  # At `info` it would log each WebSocket's query, token and all.
         access_log=False,

@@ -45,9 +45,9 @@ def view_of(stored: StoredCamera, board: Mapping[str, Report]) -> CameraView:
     return CameraView(**fields, simulated=camera.origin.simulated)
 
 
-def _board(service: Service) -> dict[str, Report]:
+def _board(service: Service, camera_id: str | None = None) -> dict[str, Report]:
     with suppress(BusError):  # Cameras can be managed while Redis is away.
-        return service.bus.board()
+        return service.bus.camera_reports(camera_id)
     return {}
 
 
@@ -128,7 +128,9 @@ def _save(service: Service, camera_id: str, change: Callable[[Camera | None], Ca
                 )
         return new
 
-    return view_of(service.cameras.save(camera_id, checked), _board(service))
+    stored = service.cameras.save(camera_id, checked)
+    service.bus.announce_cameras()
+    return get_camera(service, stored)
 
 
 @router.get("")
@@ -146,12 +148,12 @@ def add_camera(service: Served, camera: Camera) -> CameraView:
             raise HTTPException(409, f"there already is a camera {camera.id!r}")
         return _confined(service, camera)
 
-    return view_of(service.cameras.save(camera.id, add), {})
+    return _save(service, camera.id, add)
 
 
 @router.get("/{camera_id}")
 def get_camera(service: Served, stored: Annotated[StoredCamera, Depends(find_camera)]) -> CameraView:
-    return view_of(stored, _board(service))
+    return view_of(stored, _board(service, stored.camera.id))
 
 
 @router.put("/{camera_id}", dependencies=_ADMIN)
@@ -177,6 +179,7 @@ def delete_camera(service: Served, camera_id: str) -> None:
     """Its vehicles and events stay."""
     if not service.cameras.delete(camera_id):
         raise _unknown(camera_id)
+    service.bus.announce_cameras()
 
 
 @router.get("/{camera_id}/snapshot", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})

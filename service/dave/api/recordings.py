@@ -70,7 +70,7 @@ async def upload_recording(service: Served, request: Request, sent: Annotated[_S
         with uploads.receiving(name) as file:
             uploads.check_room(int(request.headers.get("content-length", 0)))
             await _receive(request, uploads, file)
-            path = await asyncio.to_thread(uploads.keep, file, name, sent.modified and sent.modified.timestamp())
+            path = await asyncio.to_thread(uploads.keep, file, name, sent.modified)
     except BadUploadError as error:
         raise HTTPException(422, f"{name}: {error}") from None
     except NoRoomError as error:

@@ -26,20 +26,22 @@ class Subscribers:
     events: int = 0
     live: int = 0
 
-    @property
-    def followers(self) -> int:
-        return self.events
-
 
 class Service:
     def __init__(
-        self, settings: Settings, tokens: dict[Role, str], database: Database, models: Models, redis_url: str
+        self,
+        settings: Settings,
+        tokens: dict[Role, str],
+        database: Database,
+        models: Models,
+        redis_url: str,
+        instance: str,
     ) -> None:
         self.settings, self.database, self.models = settings, database, models
-        self.bus, self.relay = Bus(redis_url), Relay(redis_url)
+        self.bus, self.relay = Bus(redis_url, instance), Relay(redis_url)
         self.cameras, self.runs, self.history = Cameras(database), Runs(database), History(database)
         self.gate, self.tail = Gate(tokens, Tokens(database)), Tail(self.history, self.relay)
-        self.bell = self.subscribers = Subscribers()
+        self.subscribers = Subscribers()
 
 
 async def _service_of(connection: HTTPConnection) -> Service:

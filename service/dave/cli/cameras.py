@@ -1,7 +1,8 @@
 """`dave cameras`."""
 
+import base64
 import json
-import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,41 +10,26 @@ import typer
 
 from dave.cli.lines import LineOption, RulesOption, read_rules
 from dave.cli.options import ConfigOption, DataDirOption
-from dave.cli.remote import Remote, ServerOption
-from dave.client.remote import camera_path
+from dave.cli.remote import Id, Remote, ServerOption, listing_group, pairs, password_for
+from dave.client.remote import ApiError, path_of
 from dave_models.errors import DaveError
 
-app = typer.Typer(help="List, add, change and remove the cameras of a running service.")
+app = listing_group(
+    "/v1/cameras",
+    ("id", "state", "fps", "url", "last_error"),
+    about="List, test, add, change and remove the cameras of a running service.",
+    listing="Every camera with its state and last error.",
+)
 
-Id = Annotated[str, typer.Argument(metavar="ID")]
 Name = Annotated[str | None, typer.Option(help="A name for people.")]
 Username = Annotated[str | None, typer.Option(help="Its password comes from DAVE_CAMERA_PASSWORD, or is asked for.")]
 Labels = Annotated[list[str] | None, typer.Option("--label", metavar="NAME=VALUE", help="Repeatable.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-@app.callback(invoke_without_command=True)
-def cameras(
-    context: typer.Context, server: ServerOption = None, data_dir: DataDirOption = None, config: ConfigOption = None
-) -> None:
-    if not context.invoked_subcommand:
-        list_cameras(server=server, data_dir=data_dir, config=config)
-    else:  # These options may stand before the subcommand as well as after it.
-        given = {"server": server, "data_dir": data_dir, "config": config}
-        context.default_map = {context.invoked_subcommand: {name: value for name, value in given.items() if value}}
 
 
 def _fields(
     url: str | None, name: str | None, username: str | None, labels: Labels, lines: LineOption, rules_file: Path | None
 ) -> dict[str, Any]:
-    from setproctitle import setproctitle
-
-    password = os.environ.get("DAVE_CAMERA_PASSWORD") if username else None
-    setproctitle("dave cameras")  # The URL may hold a password.
-    if username and not password:
-        password = typer.prompt("Password", hide_input=True, err=True)
-    if wrong := [label for label in labels or () if "=" not in label]:
-        raise DaveError(f"--label {wrong[0]}: expected NAME=VALUE")
+    password = password_for(username, "DAVE_CAMERA_PASSWORD", "dave cameras")
     if url and "://" not in url and Path(url).exists():
         url = str(Path(url).resolve())
     fields = {
@@ -51,33 +37,11 @@ def _fields(
         "name": name,
         "username": username,
         "password": password,
-        "labels": dict(label.split("=", 1) for label in labels) if labels else None,
+        "labels": pairs("--label", labels),
     }
     rules = read_rules(rules_file, lines)
     given = {name: value for name, value in fields.items() if value is not None}
     return given | (rules.model_dump(mode="json", exclude_unset=True) if rules else {})
-
-
-@app.command("list")
-def list_cameras(
-    as_json: AsJson = False, server: ServerOption = None, data_dir: DataDirOption = None, config: ConfigOption = None
-) -> None:
-    """Every camera with its state and last error."""
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    found = Remote(server, data_dir, config).request("GET", "/v1/cameras")["items"]
-    if as_json:
-        print(json.dumps(found, indent=2))
-        return
-    fields = ("id", "state", "fps", "url", "last_error")
-    table = Table(*(Column(field.replace("_", " "), overflow="fold") for field in fields), box=None)
-    for camera in found:
-        table.add_row(*(Text(str(camera[field] or "")) for field in fields))
-    console = Console()
-    console.width = console.width if console.is_terminal else 4096
-    console.print(table)
 
 
 @app.command()
@@ -85,7 +49,7 @@ def show(
     camera_id: Id, server: ServerOption = None, data_dir: DataDirOption = None, config: ConfigOption = None
 ) -> None:
     """One camera, as JSON."""
-    print(json.dumps(Remote(server, data_dir, config).request("GET", camera_path(camera_id)), indent=2))
+    print(json.dumps(Remote(server, data_dir, config).request("GET", path_of("cameras", camera_id)), indent=2))
 
 
 @app.command()
@@ -107,6 +71,53 @@ def add(
     print(f"Added {camera_id}. `dave cameras` shows whether it is online.")
 
 
+@app.command("test")
+def try_out(
+    source: Annotated[str, typer.Argument(metavar="URL|ID", help="A source, or a camera that was added.")],
+    username: Username = None,
+    output: Annotated[Path | None, typer.Option(help="Write its frame to this JPEG file.")] = None,
+    server: ServerOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Have the service fetch one frame, or say why it cannot. Nothing is stored."""
+    fields, remote = _fields(source, None, username, None, None, None), Remote(server, data_dir, config)
+    if source in (camera["id"] for camera in remote.request("GET", "/v1/cameras")["items"]):
+        del fields["url"]
+    trial = remote.request("POST", path_of("cameras", *([] if "url" in fields else [source]), "test"), json=fields)
+    if not trial["ok"]:
+        raise DaveError(trial["error"])
+    if output:
+        output.write_bytes(base64.b64decode(trial["picture"]))
+    facts = [f"{trial['width']}x{trial['height']}", trial["codec"], trial["fps"] and f"{trial['fps']:.3g} fps"]
+    print(f"It works: {', '.join(filter(None, facts))}.")
+
+
+@app.command()
+def upload(
+    camera_id: Id,
+    file: Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="A recording.")],
+    name: Name = None,
+    labels: Labels = None,
+    lines: LineOption = None,
+    rules_file: RulesOption = None,
+    server: ServerOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Copy a recording into the service's media folder, and add it as a camera."""
+    from dave.cli.stages import stage_bar
+
+    fields, remote = _fields(None, name, None, labels, lines, rules_file), Remote(server, data_dir, config)
+    with stage_bar() as report:
+        url = remote.upload(file, partial(report, "uploading"))["url"]
+    try:
+        remote.request("POST", "/v1/cameras", json={**fields, "id": camera_id, "url": url})
+    except ApiError as error:
+        raise DaveError(f"{error}. The file was uploaded; add it with `dave cameras add ID '{url}'`") from None
+    print(f"Added {camera_id}. `dave cameras` shows when it is finished.")
+
+
 @app.command()
 def update(
     camera_id: Id,
@@ -122,7 +133,7 @@ def update(
 ) -> None:
     """Change what is given. Labels, lines and each kind of rule replace the old ones."""
     Remote(server, data_dir, config).request(
-        "PATCH", camera_path(camera_id), json=_fields(url, name, username, labels, lines, rules_file)
+        "PATCH", path_of("cameras", camera_id), json=_fields(url, name, username, labels, lines, rules_file)
     )
     print(f"Updated {camera_id}.")
 
@@ -137,7 +148,7 @@ def switch(
     config: ConfigOption = None,
 ) -> None:
     enabled = context.info_name == "enable"
-    Remote(server, data_dir, config).request("PATCH", camera_path(camera_id), json={"enabled": enabled})
+    Remote(server, data_dir, config).request("PATCH", path_of("cameras", camera_id), json={"enabled": enabled})
     print(f"{'Enabled' if enabled else 'Disabled'} {camera_id}.")
 
 
@@ -146,5 +157,5 @@ def remove(
     camera_id: Id, server: ServerOption = None, data_dir: DataDirOption = None, config: ConfigOption = None
 ) -> None:
     """Delete a camera. Its vehicles and events stay."""
-    Remote(server, data_dir, config).request("DELETE", camera_path(camera_id))
+    Remote(server, data_dir, config).request("DELETE", path_of("cameras", camera_id))
     print(f"Removed {camera_id}.")

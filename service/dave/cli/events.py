@@ -1,7 +1,6 @@
 """`dave events`."""
 
 import json
-from itertools import islice
 from typing import Annotated
 
 import typer
@@ -43,5 +42,11 @@ def events(
     given = {**filters, "label": label, "since": since, "until": until, "after": after}
     wanted = {name: value for name, value in given.items() if value is not None}
     found = remote.follow(wanted, notice) if follow else remote.items("/v1/events", wanted, min(limit or PAGE, PAGE))
-    for event in islice(found, limit):
+    for event in found:
         print(json.dumps(event, separators=(",", ":")), flush=follow)
+        if event["kind"] == "gap":
+            from dave.schema.gap import Gap
+
+            notice(f"Warning: {Gap.model_validate(event)}.")
+        elif limit and not (limit := limit - 1):
+            return

@@ -3,27 +3,39 @@
 import json
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from dave_models.errors import DaveError
 
 if TYPE_CHECKING:
     import httpx
+    from pydantic import BaseModel
 
     from dave.schema.counts import Counts
 
 PAGE = 1000
 _RETRY_SECONDS = 1
-_RECOUNT_SECONDS = 600
+_SLOW_SECONDS = 600
+"""For a recount, or for a large upload to reach the disk."""
+
+Model = TypeVar("Model", bound="BaseModel")
 
 log = logging.getLogger(__name__)
 
 
-def camera_path(camera_id: str) -> str:
-    return f"/v1/cameras/{quote(camera_id, safe='')}"
+def path_of(*parts: str | int) -> str:
+    return "/v1/" + "/".join(quote(str(part), safe="") for part in parts)
+
+
+def query_of(values: Mapping[str, object]) -> dict[str, Any]:
+    """Python's values as a URL's parameters."""
+    from pydantic_core import to_jsonable_python
+
+    return {name: to_jsonable_python(value, fallback=str) for name, value in values.items() if value is not None}
 
 
 class ApiError(DaveError):
@@ -89,11 +101,38 @@ class Remote:
             raise DaveError(f"what answers at {self.url} is not DAVE")
         return reply.json() if reply.content else None
 
+    def one(self, model: type[Model], method: str, path: str, **options: Any) -> Model:
+        return model.model_validate(self.request(method, path, **options))
+
+    def all(self, model: type[Model], path: str) -> list[Model]:
+        """A list that comes whole."""
+        return [model.model_validate(each) for each in self.request("GET", path)["items"]]
+
+    def upload(self, file: Path, on_progress: Callable[[float], None] = lambda _share: None) -> Any:
+        def parts() -> Iterator[bytes]:
+            while part := content.read(2**20):
+                yield part
+                on_progress(content.tell() / status.st_size)
+
+        status, most = file.stat(), self.request("GET", "/v1/me")["limits"]["upload_bytes"]
+        if status.st_size > most:
+            raise DaveError(f"{file}: an upload may be {most / 2**30:g} GiB at most; copy it into the media folder")
+        query = {"name": file.name.encode(errors="replace").decode()}
+        if (modified := datetime.fromtimestamp(status.st_mtime, UTC)).year >= 1990:  # Not from a clockless recorder.
+            query["modified"] = modified.isoformat()
+        headers = {"Content-Length": str(status.st_size)}
+        with file.open("rb") as content:
+            return self.request(
+                "POST", "/v1/recordings", params=query, content=parts(), headers=headers, timeout=_SLOW_SECONDS
+            )
+
     def items(self, path: str, wanted: Mapping[str, Any], page_size: int = PAGE) -> Iterator[Any]:
-        """A list, page after page."""
+        """A list, page after page. Where retention has removed events, a gap stands in their place."""
         query = {**wanted, "limit": page_size}
         while True:
             page = self.request("GET", path, params=query)
+            if gap := page.get("gap"):
+                yield gap
             yield from page["items"]
             if page["next"] is None:
                 return
@@ -102,30 +141,41 @@ class Remote:
     def counts(self, wanted: Mapping[str, Any], rules: Mapping[str, Any] | None = None) -> "Counts":
         """With `rules`, a recount."""
         method = "GET" if rules is None else "POST"
-        report: Counts = self.request(method, "/v1/counts", params=wanted, json=rules, timeout=_RECOUNT_SECONDS)
+        report: Counts = self.request(method, "/v1/counts", params=wanted, json=rules, timeout=_SLOW_SECONDS)
         return report
 
     def follow(self, wanted: Mapping[str, Any], on_lost: Callable[[str], None] = log.warning) -> Iterator[Any]:
-        """Events without end, none missed or repeated. Without `after` or `since`, from the moment of this call."""
+        """Events without end, none repeated, and none missed but at a gap.
+
+        Without `after` or `since`, from the moment of this call.
+        """
         newest = self.request("GET", "/v1/events", params={"order": "newest", "limit": 1})["items"]
         start = newest[0]["seq"] if newest and "since" not in wanted else 0
         return self._resuming({"after": start, **wanted}, on_lost)
 
+    def live(self, cameras: Sequence[str]) -> Iterator[Any]:
+        """The boxes of every frame, without end."""
+        return self._messages("/v1/live", {"camera": cameras}, log.warning)
+
     def _resuming(self, wanted: dict[str, Any], on_lost: Callable[[str], None]) -> Iterator[Any]:
+        for event in self._messages("/v1/events", wanted, on_lost):
+            wanted["after"] = event["seq"]
+            yield event
+
+    def _messages(self, path: str, wanted: Mapping[str, Any], on_lost: Callable[[str], None]) -> Iterator[Any]:
+        """It connects again whenever it must, with `wanted` as it is by then."""
         from websockets.exceptions import InvalidStatus, WebSocketException
         from websockets.sync.client import connect
 
         lost = False
         while True:
-            url = f"ws{self.url.removeprefix('http')}/v1/events?{urlencode(wanted, doseq=True)}"
+            url = f"ws{self.url.removeprefix('http')}{path}?{urlencode(wanted, doseq=True)}"
             try:
                 with connect(
                     url, additional_headers=self._headers, proxy=None if self._direct else True, close_timeout=0.2
                 ) as socket:
                     lost = False
-                    for event in map(json.loads, socket):
-                        wanted["after"] = event["seq"]
-                        yield event
+                    yield from map(json.loads, socket)
             except (OSError, WebSocketException) as error:
                 if isinstance(error, InvalidStatus) and (reply := error.response).status_code in (401, 422):
                     raise self._refusal(reply.status_code, reply.headers.get("content-type"), reply.body) from None

@@ -12,6 +12,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 from dave_models.errors import DaveError
 
+_MOST_FAULTS = 10
+
 
 class Input(BaseModel):
     """A misspelt field is an error, and errors never repeat the input, which may hold a password."""
@@ -46,8 +48,8 @@ def utc(seconds: float) -> datetime:
 
 def explain(errors: Iterable[Mapping[str, Any]], known: Iterable[str] = ()) -> str:
     """Pydantic's errors as one line, with the nearest of the `known` fields for each unknown one."""
-    faults, fields = [], list(known)
-    for error in errors:
+    faults, fields, found = [], list(known), list(errors)
+    for error in found[:_MOST_FAULTS]:
         place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query"))
         message = error["msg"].removeprefix("Value error, ")
         if error["type"] == "extra_forbidden":
@@ -55,7 +57,7 @@ def explain(errors: Iterable[Mapping[str, Any]], known: Iterable[str] = ()) -> s
                 f" (did you mean {n}?)" for n in difflib.get_close_matches(place, fields, 1)
             )
         faults.append(f"{place}: {message}" if place else message)
-    return "; ".join(faults)
+    return "; ".join(faults) + (f"; and {more} more" if (more := len(found) - _MOST_FAULTS) > 0 else "")
 
 
 class _Loader(yaml.SafeLoader):

@@ -108,17 +108,23 @@ class Jobs:
         self._database = database
 
     def add(
-        self, kind: JobKind, stored: StoredCamera | None, order: dict[str, Any], *, about: str | None = None
+        self,
+        kind: JobKind,
+        stored: StoredCamera | None,
+        order: dict[str, Any],
+        *,
+        about: str | None = None,
+        sole: bool = False,
     ) -> Job:
-        """A `stored` camera has one job at a time. `about` names a camera whose records are only read."""
+        """A `stored` camera has one job at a time, as has a `sole` kind. `about` names a camera that is not held."""
         camera, generation = (stored.camera.id, stored.generation) if stored else (about, None)
         values = {"kind": kind, "camera": camera, "generation": generation, "order": order}
         waiting = select(func.count()).where(jobs.c.kind == kind, _unfinished)
         with self._database.write() as connection:
             if stored:
                 check_idle(connection, stored.camera.id)
-            elif connection.execute(waiting).scalar_one() >= MAX_WAITING:
-                raise BusyError(f"{MAX_WAITING} {kind} jobs are unfinished; wait for one, or cancel it")
+            elif (count := connection.execute(waiting).scalar_one()) >= (1 if sole else MAX_WAITING):
+                raise BusyError(f"unfinished {kind} jobs: {count}, which is the most; wait for one, or cancel it")
             statement = insert(jobs).values(**values, state="queued", progress=0, crashes=0, created=time.time())
             return _as_job(connection.execute(statement.returning(jobs)).one())
 

@@ -7,6 +7,7 @@ import shutil
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from itertools import count, islice
 from pathlib import Path, PurePath
 from tempfile import NamedTemporaryFile
@@ -81,12 +82,12 @@ class Uploads:
             finally:
                 Path(file.name).unlink(missing_ok=True)
 
-    def keep(self, file: IO[bytes], name: str, modified: float | None) -> Path:
+    def keep(self, file: IO[bytes], name: str, modified: datetime | None) -> Path:
         """If it is a video. It replaces no other file: a name that is taken gets a number."""
         file.flush()
         _check(file.name)
         if modified:
-            os.utime(file.name, (modified, modified))
+            os.utime(file.name, (modified.timestamp(),) * 2)
         os.fsync(file.fileno())
         wanted = self.folder / name
         names = (wanted.with_stem(f"{wanted.stem} ({number})") for number in count(2))

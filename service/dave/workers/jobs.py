@@ -21,7 +21,7 @@ from dave.schema.job import Job, JobKind
 from dave.store.database import Database, StoreError
 from dave.store.jobs import Jobs, Pending
 from dave.workers.adaptation import ORPHANED, adapt_camera
-from dave.workers.process import Child, Stop, stop_all
+from dave.workers.process import Child, Stop, pulse, stop_all
 from dave.workers.recount import recount
 from dave.workers.reporter import Reporter
 from dave_models.errors import DaveError
@@ -145,6 +145,7 @@ def run(bus: Bus, database: Database, models: Models, scratch: Path, stop: Stop)
     reporter, foreman = Reporter(bus, "jobs"), Foreman(database, scratch, tasks)
     try:
         while not stop:
+            pulse()
             # Jobs would lose their work if this process started again. /readyz tells of either outage.
             with suppress(BusError, StoreError):
                 foreman.tend()

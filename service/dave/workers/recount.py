@@ -1,5 +1,6 @@
 """The job that recounts stored paths."""
 
+from functools import partial
 from pathlib import Path
 
 from pydantic_core import to_json
@@ -17,5 +18,5 @@ def recount(job: Job, scratch: Path, report: Report, *, database: Database) -> N
     report("waiting for its turn", 0)
     with turn(scratch, "recounting"):  # A large one takes every core.
         report("recounting", 0)
-        counts = count(database, order.query, order.rules)
+        counts = count(database, order.query, order.rules, progress=partial(report, "recounting"))
     Jobs(database).conclude(job.id, {"rows": len(counts["items"]), "notes": counts["notes"]}, to_json(counts))

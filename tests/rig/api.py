@@ -1,0 +1,113 @@
+"""API processes with no worker beside them, so that no camera or webhook that they store is ever connected to."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import httpx
+from tests.rig.service import RunningService, environment
+from tests.rig.waiting import wait_for
+
+from dave.bus.bus import Bus, BusError
+from dave.bus.embedded import url_of
+from dave.schema.base import utc
+from dave.schema.event import Event
+from dave.store.database import Database
+from dave.store.recording import open_batch
+
+_VALKEY = "import sys, pathlib, dave.bus.embedded as e; e.become_valkey(*map(pathlib.Path, sys.argv[1:]))"
+# `dave api`, but for its refusal of SQLite.
+_API = """
+import socket, sys
+from dave.api.access import ensure_tokens
+from dave.api.app import run_api
+from dave.pipeline.models import Models
+from dave.schema.settings import Settings
+from dave.store.database import Database
+settings = Settings.load()
+database, listener = Database.of(settings), socket.socket(fileno=int(sys.argv[1]))
+run_api(listener, settings, ensure_tokens(settings), database, Models(device="cpu"), sys.argv[2], sys.argv[3])
+"""
+
+
+class Api(RunningService):
+    """Its port is open at once, and requests wait there until it has started."""
+
+    def __init__(self, site, name):
+        self.data_dir, self.media, self._log = site.folder, site.folder / "media", site.folder / f"{name}.log"
+        settings = {"DAVE_DATA_DIR": str(site.folder), "DAVE_API_TOKEN": site.token, "OPENBLAS_NUM_THREADS": "1"}
+        settings |= {} if site.database.file else {"DAVE_DATABASE_URL": site.location}
+        with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener, self._log.open("w") as log:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self.url, self.token = f"http://127.0.0.1:{listener.getsockname()[1]}", site.token
+            self.process = subprocess.Popen(
+                [sys.executable, "-c", _API, str(listener.fileno()), site.redis_url, name],
+                pass_fds=[listener.fileno()],
+                stdout=log,
+                stderr=log,
+                env=environment() | settings,
+                start_new_session=True,
+            )
+        self.http = httpx.Client(base_url=self.url, headers=bearer(self.token), timeout=60, trust_env=False)
+
+    def interrupt(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+class Site:
+    """A database and a Valkey. `location` is PostgreSQL's URL; without one the records are in the folder."""
+
+    def __init__(self, folder, location, cleanup):
+        self.folder, self.location, self.token, self._cleanup = folder, location, os.urandom(16).hex(), cleanup
+        (folder / "media").mkdir(parents=True, exist_ok=True)
+        self.database = Database(location or folder / "dave.db")
+        self.database.migrate()
+        cleanup.callback(self.database.disconnect)
+        self._socket = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / "valkey"  # A short path.
+        self.redis_url = url_of(self._socket)
+        self.bus, self._valkey = Bus(self.redis_url), None
+        cleanup.callback(self.stop_valkey)
+        self.start_valkey()
+
+    def start_valkey(self):
+        def answers():
+            with suppress(BusError):
+                self.bus.prepare()
+                return True
+
+        self._valkey = subprocess.Popen([sys.executable, "-c", _VALKEY, self.folder / "valkey", self._socket])
+        wait_for(answers, "Valkey")
+
+    def stop_valkey(self):
+        self._valkey.kill()
+        self._valkey.wait()
+
+    def api(self, name="api"):
+        return self._cleanup.enter_context(Api(self, name))
+
+    def log(self, *events):
+        """As the recorder does it."""
+        with open_batch(self.database) as batch:
+            batch.append(list(events))
+        with suppress(BusError):
+            self.bus.announce_events()
+
+
+@contextmanager
+def site_without_workers(folder, location=None):
+    with ExitStack() as cleanup:
+        yield Site(folder, location, cleanup)
+
+
+def camera_event(camera="gate", **fields):
+    facts = {"id": os.urandom(8).hex(), "kind": "camera.online", "time": utc(1e9), "models": "m"}
+    return Event(camera=camera, **facts | fields)
