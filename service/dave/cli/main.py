@@ -5,7 +5,22 @@ import sys
 
 import typer
 
-from dave.cli import adapt, annotate, backup, cameras, evaluate, events, pictures, report, serve, train, worker
+from dave.cli import (
+    adapt,
+    annotate,
+    backup,
+    cameras,
+    doctor,
+    evaluate,
+    events,
+    pictures,
+    report,
+    serve,
+    tokens,
+    train,
+    webhooks,
+    worker,
+)
 from dave_models.errors import DaveError
 
 app = typer.Typer(
@@ -21,9 +36,12 @@ app.command()(pictures.retrieve)
 app.command()(events.events)
 app.command()(adapt.adapt)
 app.command()(report.report)
+app.command()(doctor.doctor)
 app.command()(backup.backup)
 app.command()(backup.restore)
 app.add_typer(cameras.app, name="cameras")
+app.add_typer(tokens.app, name="tokens")
+app.add_typer(webhooks.app, name="webhooks")
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")
 

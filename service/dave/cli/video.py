@@ -20,7 +20,7 @@ from dave.schema.event import Event
 from dave.schema.geometry import DIRECTIONS
 from dave.tracking.tracker import Tracks
 from dave.video.frames import Frame
-from dave.video.source import open_source
+from dave.video.source import open_camera
 from dave.video.writer import write_video
 from dave_models.errors import DaveError
 
@@ -37,7 +37,7 @@ def annotate_video(
         _on_stop(signal.SIG_DFL)  # FFmpeg would swallow a KeyboardInterrupt while it connects.
         if scheme_of(camera.url):
             _ = models.detector, models.classifier  # Or a stream's first frames would wait for them, and be dropped.
-        source = stack.enter_context(open_source(camera.source, threads=models.threads))
+        source = stack.enter_context(open_camera(camera, threads=models.threads, device=models.device))
         # Ctrl-C abandons a file and leaves its outputs as they were, but it is how a stream is meant to end.
         _on_stop(signal.default_int_handler if source.recording else lambda *_: source.interrupt())
         if not (recording := source.recording) and (tracks or video):
@@ -65,7 +65,7 @@ def annotate_video(
             file.writelines(trails.mot_lines())
     if video and recording:
         with (
-            open_source(camera.source, threads=models.threads) as again,
+            open_camera(camera, threads=models.threads, device=models.device) as again,
             progress_bar() as bar,
             replacing(video) as partial,
         ):

@@ -17,7 +17,7 @@ from dave.schema.geometry import Line
 from dave.tracking.tracker import Tracks
 from dave.video.errors import SourceError
 from dave.video.frames import Frame, Source
-from dave.video.source import open_source
+from dave.video.source import open_camera
 from dave_models.boxes import Detections
 
 
@@ -68,7 +68,7 @@ def annotate(
     `fields` are a camera's, such as `start_time`, `min_vehicle_px`, `region` and `masks`.
     """
     camera, models = camera_of(os.fspath(source), {"lines": list(lines), **fields}), models or Models()
-    with open_source(camera.source, threads=models.threads) as frames:
+    with open_camera(camera, threads=models.threads, device=models.device) as frames:
         yield from Annotation(camera, frames, models)
         if frames.recording and frames.recording.damage:
             warnings.warn(f"{camera.id}: {frames.recording.damage}", stacklevel=2)

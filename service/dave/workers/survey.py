@@ -111,7 +111,7 @@ class Survey:
             mark = load_bookmark(bookmark, self._models) if bookmark.exists() else None
             if not mark or mark.entries > run.next_number:
                 mark = Bookmark(Spotter(self._models, camera.id, run.epoch, camera.scope), Place())
-            reel = Reel(self.clips, on_fault, threads=self._models.threads)
+            reel = Reel(self.clips, on_fault, threads=self._models.threads, device=self._models.device)
             yield from self._read(reel, mark, scribe, bookmark, stop)
             if stop:
                 return
