@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry
-
 import dave
 from dave.bus.queue import Delivery
 from dave.pipeline.ahead import search_ahead
@@ -144,7 +142,7 @@ class _Scribe:
     def __init__(self, database: Database, own: SurveyRun, clips: list[Clip], models: Models, keep_crops: bool) -> None:
         self._database, self._epoch, self._reading, self._clips = database, own.run.epoch, own.reading, clips
         self._models, self._keep_crops = models, keep_crops
-        self._recorder = Recorder(database, CollectorRegistry())
+        self._recorder = Recorder(database)
         self._pending: list[Observation] = []
         self._index, self.entries = 0, own.run.next_number
 
