@@ -28,49 +28,13 @@ def dave(*arguments, cwd=None, env=None):
     )
 
 
-class RunningService:
-    def __init__(self, data_dir, *arguments):
-        self.data_dir, self.media = data_dir, data_dir / "media"
-        self._log = data_dir.with_name(f"{data_dir.name}.log")
-        command = [*DAVE, "serve", "--port", "0", "--data-dir", data_dir, *arguments]
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment(), start_new_session=True)
-        self.url, self.token = wait_for(self._link, "the service's link").groups()
-        self.http = httpx.Client(base_url=self.url, headers=self._login(), timeout=30, trust_env=False)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.http.close()
-        if self.process.poll() is None:
-            self.interrupt()
-
-    def _link(self):
-        assert self.process.poll() is None, self.log
-        return re.search(r"(http://\S+)/#token=(\S+)\n", self.log)
+class Api:
+    def __init__(self, url, token):
+        self.url, self.token = url, token
+        self.http = httpx.Client(base_url=url, headers=self._login(), timeout=30, trust_env=False)
 
     def _login(self):
         return {"Authorization": f"Bearer {self.token}"}
-
-    @property
-    def log(self):
-        return self._log.read_text()
-
-    def interrupt(self):
-        """Ctrl-C, which a terminal sends to the whole foreground group."""
-        os.killpg(self.process.pid, signal.SIGINT)
-        return self.process.wait(60)
-
-    def processes(self):
-        return [(parent := psutil.Process(self.process.pid)), *parent.children(recursive=True)]
-
-    def worker(self, title):
-        def find():
-            with suppress(psutil.Error):
-                return next((each for each in self.processes() if " ".join(each.cmdline()).startswith(title)), None)
-
-        return wait_for(find, f"a process called {title}")
 
     def get(self, path, **params):
         return self.http.get(path, params=params).raise_for_status().json()
@@ -102,6 +66,47 @@ class RunningService:
         families = text_string_to_metric_families(self.http.get("/metrics").raise_for_status().text)
         samples = [sample for family in families for sample in family.samples if sample.name == name]
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+
+class RunningService(Api):
+    def __init__(self, data_dir, *arguments):
+        self.data_dir, self.media = data_dir, data_dir / "media"
+        self._log = data_dir.with_name(f"{data_dir.name}.log")
+        command = [*DAVE, "serve", "--port", "0", "--data-dir", data_dir, *arguments]
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment(), start_new_session=True)
+        super().__init__(*wait_for(self._link, "the service's link").groups())
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        if self.process.poll() is None:
+            self.interrupt()
+
+    def _link(self):
+        assert self.process.poll() is None, self.log
+        return re.search(r"(http://\S+)/#token=(\S+)\n", self.log)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def interrupt(self):
+        """Ctrl-C, which a terminal sends to the whole foreground group."""
+        os.killpg(self.process.pid, signal.SIGINT)
+        return self.process.wait(60)
+
+    def processes(self):
+        return [(parent := psutil.Process(self.process.pid)), *parent.children(recursive=True)]
+
+    def worker(self, title):
+        def find():
+            with suppress(psutil.Error):
+                return next((each for each in self.processes() if " ".join(each.cmdline()).startswith(title)), None)
+
+        return wait_for(find, f"a process called {title}")
 
 
 def receive(socket, count=1):

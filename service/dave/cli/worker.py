@@ -12,9 +12,11 @@ from dave.cli.serve import HostOption, MediaDirOption, PortOption
 
 def worker(
     kind: Annotated[Literal["ingest", "aln", "recorder", "notifier", "jobs"], typer.Argument()],
-    health_port: Annotated[
-        int | None, typer.Option(envvar="DAVE_HEALTH_PORT", min=0, max=65535, help="Answer /healthz and /readyz here.")
+    health_port: Annotated[int | None, typer.Option(help="Answer /healthz and /readyz on this port.")] = None,
+    capacity: Annotated[
+        float | None, typer.Option(help="Ingest: its share of the cameras. Default: the cores that it may use.")
     ] = None,
+    max_cameras: Annotated[int | None, typer.Option(help="Ingest: never take more. Default: no limit.")] = None,
     host: HostOption = None,
     data_dir: DataDirOption = None,
     config: ConfigOption = None,
@@ -25,8 +27,9 @@ def worker(
     """Run one worker of a scaled-out service. It needs DAVE_REDIS_URL and DAVE_DATABASE_URL."""
     from dave.cli import startup
 
-    settings = startup.begin(config, host=host, data_dir=data_dir, models=models, device=device, threads=threads)
-    url, port = startup.shared_redis(settings), health_port
+    flags = {"health_port": health_port, "capacity": capacity, "max_cameras": max_cameras, "host": host}
+    settings = startup.begin(config, **flags, data_dir=data_dir, models=models, device=device, threads=threads)
+    url, port = startup.shared_redis(settings), settings.health_port
     with nullcontext() if port is None else startup.listen_on(settings.host, port, "--health-port") as listener:
         from dave.pipeline.models import Models
         from dave.workers.supervisor import supervise_worker

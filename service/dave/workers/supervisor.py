@@ -72,7 +72,7 @@ class _Supervisor:
         settings, database, models = self._settings, self._database, self._models
         match kind:
             case "ingest":
-                offer = Offer(cores=usable_cores())
+                offer = Offer(cores=settings.capacity or usable_cores(), max_cameras=settings.max_cameras)
                 ingest.run(bus, database, runner_for(bus, database, models), offer, stop, device=models.device)
             case "aln":
                 aln.run(bus, models, stop)

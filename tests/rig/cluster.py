@@ -1,0 +1,126 @@
+"""A scaled-out DAVE on one machine: real `dave worker` and `dave api` commands. Tests and benchmarks share it."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import httpx
+import psutil
+from tests.rig.service import Api, environment
+from tests.rig.waiting import free_port, wait_for
+
+from dave.bus.bus import Bus
+
+TOKEN = "cluster-token"
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+class Member:
+    """One command, with all the processes that it starts."""
+
+    def __init__(self, kind, pid, port, log):
+        self.kind, self.process, self.url, self._log = kind, psutil.Process(pid), f"http://127.0.0.1:{port}", log
+
+    @property
+    def log(self):
+        return self._log.read_text() if self._log.exists() else ""
+
+    def ready(self):
+        def said():
+            assert not is_gone(self.process), self.log
+            return re.search(r"(\S+) is ready", self.log)
+
+        self.instance = wait_for(said, f"the {self.kind} to be ready")[1]
+        return self
+
+    def probe(self, path):
+        return httpx.get(self.url + path, trust_env=False, timeout=30)
+
+    def processes(self):
+        with suppress(psutil.NoSuchProcess):
+            return [self.process, *self.process.children(recursive=True)]
+        return []
+
+    def child(self, title):
+        def find():
+            with suppress(psutil.Error):
+                return next((each for each in self.processes() if " ".join(each.cmdline()).strip() == title), None)
+
+        return wait_for(find, f"a process called {title}")
+
+    def send(self, number):
+        """To all its processes, as happens to a container or a machine."""
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
+    def drain(self):
+        self.process.terminate()
+        wait_for(lambda: is_gone(self.process), f"the {self.kind} to stop")
+
+
+class Cluster:
+    def __init__(self, folder, redis_url, database_url, **settings):
+        self.folder, self.media, self.bus, self.members = folder, folder / "media", Bus(redis_url, "rig"), []
+        self.media.mkdir(parents=True, exist_ok=True)
+        settings |= {"redis_url": redis_url, "database_url": database_url, "api_token": TOKEN, "media_dir": self.media}
+        self._settings, self._numbers = {"device": "cpu", **settings}, count()
+        self._zygote = subprocess.Popen(
+            [sys.executable, "-m", "tests.rig.zygote"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=Path(__file__).parents[2],
+            env=environment() | {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"},
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for member in self.members:
+            member.send(signal.SIGKILL)
+        self._zygote.communicate()
+
+    def start(self, kind, **settings):
+        """A kind of worker, or "api". It returns before that is ready."""
+        name, port = f"{kind}-{next(self._numbers)}", free_port()
+        settings |= self._settings | {"data_dir": self.folder / name, "port" if kind == "api" else "health_port": port}
+        order = {
+            "arguments": ["api"] if kind == "api" else ["worker", kind],
+            "environment": {f"DAVE_{key.upper()}": str(value) for key, value in settings.items()},
+            "log": str(log := self.folder / f"{name}.log"),
+        }
+        print(json.dumps(order), file=self._zygote.stdin, flush=True)
+        self.members.append(member := Member(kind, int(self._zygote.stdout.readline()), port, log))
+        member.api = Api(member.url, TOKEN) if kind == "api" else None
+        return member
+
+    def living(self, kind):
+        return [member for member in self.members if member.kind == kind and not is_gone(member.process)]
+
+    def active(self, kind):
+        """The living worker that is not standing by."""
+
+        def find():
+            names = {report.instance for report in self.bus.workers() if report.worker == kind and not report.standby}
+            return next((member for member in self.living(kind) if member.instance in names), None)
+
+        return wait_for(find, f"an active {kind}")
+
+    def cameras_of(self, member):
+        return sorted(camera for camera, name in self.bus.ingest.holdings().holders.items() if name == member.instance)
+
+    @property
+    def logs(self):
+        return "".join(member.log for member in self.members)
