@@ -6,7 +6,7 @@ What reached the queue is read from Valkey's append-only file, which owes nothin
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from pydantic import TypeAdapter
 
@@ -14,8 +14,10 @@ from dave.pipeline.events import Ledger
 from dave.schema.camera import Origin
 from dave.schema.entries import Entry, Observation
 
-_MATCH_SECONDS = 1.5
-"""How far a live crossing may be from its time in the clip."""
+_MATCH_SECONDS, _LANE = 1.5, 0.06
+"""How far a live crossing may be from its time in the clip, and from its place, as a share of the picture."""
+_SEAM_SECONDS = 1
+"""Where the clip starts again its vehicles jump, and nothing is known of them."""
 
 
 def seconds(event):
@@ -103,11 +105,12 @@ class Audit:
 
     def files(self, cameras, calm):
         for camera in cameras:
-            if story(event for event in self.events if event["camera"] == camera) != story(calm):
-                yield f"file {camera} gave other events than when it is read in peace"
+            found = story(event for event in self.events if event["camera"] == camera)
+            if odd := [pair for pair in zip_longest(found, story(calm)) if pair[0] != pair[1]]:
+                yield f"file {camera} gave {odd[0][0]}, and {odd[0][1]} when it was read in peace"
 
     def spans(self, camera):
-        """The stretches of time that its runs say they analysed, in order. One that was cut short got to its last word."""
+        """The time that its runs say they analysed, in order. One that was cut short got as far as its last word."""
         spans = []
         for run in (run for run in self.runs.values() if run[0].camera == camera and run[0].kind == "began"):
             own = [(entry.since, entry.time) for entry in run if entry.kind == "analysed"]
@@ -129,8 +132,8 @@ class Audit:
         period["until"] = datetime.fromtimestamp(until, UTC).isoformat()
         (row,) = api.get("/v1/counts", camera=camera, of="crossings", by="camera", interval="all", **period)["items"]
         analysed = sum(end - start for start, end in spans)
-        if abs(row["coverage"] * (until - since) - analysed) > 0.2:
-            yield f"camera {camera} analysed {analysed:.1f} s, but its report says {row['coverage'] * (until - since):.1f}"
+        if abs((reported := row["coverage"] * (until - since)) - analysed) > 0.2:
+            yield f"camera {camera} analysed {analysed:.1f} s, but its report says {reported:.1f}"
         if row["count"] != (crossed := len(self._crossings(camera))):
             yield f"camera {camera} has {crossed} crossings, but its report says {row['count']}"
 
@@ -138,19 +141,21 @@ class Audit:
         return [event for event in self.events if event["camera"] == camera and event["kind"] == "line.crossed"]
 
     def sightings(self, camera, calm, began, lap_seconds):
-        """For a camera that has played the clip over and over since `began`: each true crossing's time, and its count."""
+        """For a camera that has played the clip over and over since `began`: how often each crossing counted."""
         known = [event for event in calm if event["kind"] == "line.crossed"]
         laps = range(int((self.spans(camera)[-1][1] - began) / lap_seconds) + 1)
         truth = [(began + lap * lap_seconds + seconds(e) - seconds(calm[0]), e) for lap in laps for e in known]
         counts = Counter()
         for event in self._crossings(camera):
             near = [
-                (abs(true["vehicle"]["box"][0] - event["vehicle"]["box"][0]), time)
+                (abs(time - seconds(event)), time)
                 for time, true in truth
-                if true["direction"] == event["direction"] and abs(time - seconds(event)) < _MATCH_SECONDS
+                if abs(true["vehicle"]["box"][0] - event["vehicle"]["box"][0]) < _LANE
+                if abs(time - seconds(event)) < _MATCH_SECONDS
             ]
             counts[min(near)[1] if near else None] += 1
-        return {time: counts[time] for time, _ in truth}
+        clear = (at for at, _ in truth if _SEAM_SECONDS < (at - began) % lap_seconds < lap_seconds - _SEAM_SECONDS)
+        return {time: counts[time] for time in clear}
 
     def subscriber(self, heard):
         if heard != self.events:

@@ -24,7 +24,6 @@ from pathlib import Path
 
 import httpx
 import psutil
-from benchmarks.audit import Audit, seconds
 from tests.rig import footage
 from tests.rig.cluster import Cluster, is_gone
 from tests.rig.disk import SmallDisk
@@ -36,6 +35,7 @@ from tests.rig.waiting import wait_for
 from websockets.exceptions import WebSocketException
 
 import dave
+from benchmarks.audit import Audit, seconds
 from dave.bus.leases import LAPSE_SECONDS
 from dave.schema.report import OFFICES, WORKERS
 from dave.video.writer import write_video
@@ -334,7 +334,7 @@ def main():
     for how, times in recoveries.items():
         if times:
             print(
-                f"cameras back, {how}: median {statistics.median(times):.1f} s, most {max(times):.1f} s, of {len(times)}"
+                f"cameras back, {how}: median {statistics.median(times):.1f} s, most {max(times):.1f}, of {len(times)}"
             )
     if max(recoveries["killed"], default=0) > RECOVERY_SECONDS:
         complaints.append(f"a dead worker's cameras took over {RECOVERY_SECONDS} s")

@@ -46,6 +46,10 @@ class ValkeyServer:
         self.process.kill()
         self.process.wait()
 
+    def pass_seconds(self, pool, seconds):
+        """By that pool's clock, as if only the next member to renew had kept doing so."""
+        self.client.hincrby(f"dave:pool:{pool}:members", "clock", round(seconds * 1000))
+
     def added(self, stream):
         """The body of each entry that was ever added to a stream, read from the server's own file."""
         (path,) = self.folder.glob("appendonlydir/*.incr.aof")

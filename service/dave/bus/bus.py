@@ -12,7 +12,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import RedisError, ResponseError
 from redis.retry import Retry
 
-from dave.bus.leases import OFFICE, LeaseLostError, Office, Pool
+from dave.bus.leases import OFFICE, LeaseLostError, Office, Pool, holder_of
 from dave.bus.queue import FIELD, SET_ASIDE, Queue
 from dave.bus.totals import Totals
 from dave.schema.entries import Candidate, Entry, Observation
@@ -32,8 +32,8 @@ _CAMERA_PREFIX = "camera "
 _PATIENT_SECONDS, _HASTY_SECONDS = 10, 1
 # A camera with no lease at all passes, as Redis has then lost its keys and the worker is about to claim it again.
 _OFFER = f"""
-local holder = redis.call('HGET', KEYS[2], ARGV[2])
-if holder and holder ~= ARGV[1] then return 0 end
+local deed = redis.call('HGET', KEYS[2], ARGV[2])
+if deed and deed ~= ARGV[1] then return 0 end
 for i = 3, #ARGV do redis.call('XADD', KEYS[1], '*', '{FIELD}', ARGV[i]) end
 return 1
 """
@@ -145,7 +145,8 @@ class Bus:
 
     def offer(self, camera: str, entries: Sequence[str]) -> bool:
         """Whether these candidates, as JSON, are certainly queued. The lease is checked in the same step."""
-        keys, arguments = [self.candidates.key, self.ingest.leases_key], [self.instance, camera, *entries]
+        keys = [self.candidates.key, self.ingest.leases_key]
+        arguments = [self.ingest.deeds.get(camera, ""), camera, *entries]
         if (taken := self._attempt(lambda redis: redis.register_script(_OFFER)(keys, arguments))) == 0:
             raise LeaseLostError("another worker has taken it over")
         return taken is not None
@@ -214,7 +215,7 @@ class Bus:
         reports = self._reports(_WORKERS)
         if gone := [name for name, report in reports.items() if time.time() - report.time > FORGET_SECONDS]:
             self._redis.hdel(_WORKERS, *gone)
-        holders = {worker: Pool(self._redis, worker, self.instance).holder(OFFICE) for worker in OFFICES}
+        holders = {worker: holder_of(Pool(self._redis, worker, self.instance).deed(OFFICE)) for worker in OFFICES}
         for report in reports.values():
             report.standby = holders.get(report.worker, report.instance) != report.instance
         return [report for name, report in sorted(reports.items()) if name not in gone]

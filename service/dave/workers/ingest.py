@@ -70,8 +70,10 @@ class Ingest:
             self._renew_at = float("-inf")
 
     def follow_cameras(self) -> None:
-        if self._clock() < self._read_at:
-            return
+        if self._clock() >= self._read_at:
+            self._read_cameras()
+
+    def _read_cameras(self) -> None:
         stored = Cameras(self._database).all()
         self._read_at = self._clock() + 1 + len(stored) / _CAMERAS_READ_A_SECOND
         wanted = {each.camera.id: each for each in stored if each.camera.enabled and not each.finished}
@@ -111,17 +113,20 @@ class Ingest:
         if self._wanted is None or self._clock() < self._renew_at:
             return
         self._renew_at = self._clock() + 0.9 * RENEW_SECONDS
-        if (version := self._pool.renew(self._offer.model_dump_json())) != self._settled:
+        version, joined = self._pool.renew(self._offer.model_dump_json())
+        if joined and self.running:  # If Redis forgot this worker, it may have forgotten the others.
+            self._place_from = self._clock() + RECLAIM_SECONDS
+        if version != self._settled:
             self._settled = version if self._carry_out(self._wanted, self._pool.holdings()) else None
 
     def _carry_out(self, wanted: dict[str, StoredCamera], holdings: Holdings) -> bool:
         """Do this worker's part of the plan. Returns whether that is all done."""
-        me, holders = self._pool.member, holdings.holders
-        if lost := [camera for camera in self.running if holders.get(camera, me) != me]:
+        me, own, deeds, holders = self._pool.member, self._pool.deeds, holdings.deeds, holdings.holders
+        if lost := [camera for camera in self.running if deeds.get(camera, own[camera]) != own[camera]]:
             log.warning("other workers have taken over while this one was out of touch: %s", ", ".join(lost))
             self._stop(lost)
         if forgotten := self.running.keys() - holders.keys():
-            self._pool.take(forgotten)
+            self._pool.restore(forgotten)
             self._place_from = self._clock() + RECLAIM_SECONDS
         if self._clock() < self._place_from:
             return False
@@ -137,12 +142,16 @@ class Ingest:
         self._stop(going.keys() & self.running.keys())
         self._pool.hand_over(going)
         mine = [camera for camera, worker in plan.items() if worker == me and camera not in self.running]
+        if mine:  # Its lease may be free because another worker has seen, and this one not yet, that it is to stop.
+            self._read_cameras()
+            if self._wanted is not wanted:
+                return False
         # A few at a time, so that the first worker to come up does not start a whole city's cameras.
         free = [camera for camera in mine if holders.get(camera) not in offers][: max(4, round(self._offer.cores))]
-        taken = self._pool.take(free)
+        ready = {camera: deeds[camera] for camera in mine if holders.get(camera) == me} | self._pool.take(free)
         measured = {camera: cost for offer in offers.values() for camera, cost in offer.costs.items()}
-        for camera in (camera for camera in mine if camera in taken or holders.get(camera) == me):
-            self.running[camera] = wanted[camera]
+        for camera, deed in ready.items():
+            self.running[camera], own[camera] = wanted[camera], deed
             self._runner.start(wanted[camera])
             if not scheme_of(wanted[camera].camera.url):
                 self._offer.reading.append(camera)
@@ -160,7 +169,7 @@ class Ingest:
     def _stop(self, cameras: Collection[str]) -> None:
         self._runner.stop(cameras)
         for camera in cameras:
-            del self.running[camera]
+            del self.running[camera], self._pool.deeds[camera]
             self._cpu_seconds.pop(camera, None)
 
     def close(self) -> None:
@@ -180,7 +189,8 @@ def run(bus: Bus, database: Database, runner: Runner, offer: Offer, stop: Stop, 
                 with no_database:
                     ingest.follow_cameras()
                     ingest.measure()
-                ingest.follow_leases()
+                with no_database:
+                    ingest.follow_leases()
                 reporter.about |= {"cameras": len(ingest.running), "unplaced": ingest.unplaced}
                 reporter.beat()
                 cameras, leases = next(news := news or bus.ingest_news(every_seconds=_TICK_SECONDS))

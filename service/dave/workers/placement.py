@@ -70,8 +70,8 @@ class _Plan:
             movable = self._cameras[worker].difference(self._offers[worker].reading)
             for camera in sorted(movable, key=lambda camera: (-self.costs[camera], camera)):
                 cost, other = self.costs[camera], self.best_for(camera)
-                # Half a camera of margin, so that noise in the costs cannot send it back.
-                if other and self._strain(other, 1.5 * cost) < enough:
+                # A margin, so that noise in the costs cannot send it back.
+                if other and self._strain(other, 1.25 * cost) < enough:
                     self.put(camera, other)
                     return True
         return False

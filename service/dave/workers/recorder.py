@@ -45,9 +45,8 @@ class Recorder:
     def __init__(
         self,
         database: Database,
-        _registry: object = None,
-        clock: Callable[[], float] = time.monotonic,
         *,
+        clock: Callable[[], float] = time.monotonic,
         horizon: Callable[[], float] | None = None,
         fence: Callable[[], None] = lambda: None,
     ) -> None:
@@ -144,8 +143,8 @@ class Recorder:
         if book.replaces is None:
             book.replaces = [
                 old.epoch
-                for old in batch.open_runs()
-                if old.origin.camera == run.origin.camera and old.epoch < run.epoch
+                for old in batch.open_runs(run.origin.camera)
+                if old.epoch < run.epoch
                 if not (old.reading and not run.reading and old.generation == run.generation)
             ]
         earlier = [old for epoch in book.replaces if (old := self._book(batch, epoch))]
@@ -156,6 +155,8 @@ class Recorder:
         return True
 
     def _apply(self, batch: Batch, book: _Book, observation: Observation) -> None:
+        if not batch.keeps_pictures:
+            observation.drop_pictures()
         entry, outcome = observation.entry, book.ledger.apply(observation)
         if isinstance(entry, Candidate):
             batch.add_evidence(entry, outcome.changed[0][0])

@@ -1,5 +1,7 @@
+import math
 import time
 from functools import partial
+from itertools import count
 
 import pytest
 import redis
@@ -7,7 +9,9 @@ from tests.rig.entries import seen
 from tests.rig.waiting import wait_for
 
 from dave.bus import embedded
+from dave.bus import queue as queues
 from dave.bus.bus import Bus
+from dave.bus.horizon import Horizon
 from dave.bus.queue import MAX_FAULTS
 from dave.workers.process import Child, stop_all
 from dave_models.errors import DaveError
@@ -15,6 +19,7 @@ from dave_models.errors import DaveError
 
 @pytest.fixture
 def url(tmp_path_factory):
+    """Of the server that `dave serve` brings along."""
     folder = tmp_path_factory.mktemp("q")
     server = Child("valkey", partial(embedded.become_valkey, folder / "a space", folder / "s"))
     server.tend()
@@ -56,6 +61,37 @@ def test_an_entry_is_never_set_aside_because_its_consumer_is_killed(url):
     Bus(url).candidates.put([seen(0, 1).entry])
     assert all(claim(Bus(url).candidates) for _ in range(30))
     assert Bus(url).set_aside() == 0
+
+
+def test_what_a_dead_consumer_held_goes_to_one_other(url, monkeypatch):
+    Bus(url).candidates.put([seen(0, 1).entry])
+    (held,) = claim(Bus(url, "dead").candidates)
+    first, second = Bus(url, "first").candidates, Bus(url, "second").candidates
+    assert claim(first) + claim(first) + claim(second) == []
+    monkeypatch.setattr(queues, "ABANDONED_SECONDS", 0.02)
+    assert wait_for(lambda: claim(first), "the entry") == [held]
+    monkeypatch.undo()
+    assert claim(second) == []
+
+
+def test_the_horizon_passes_what_was_queued_though_the_queues_never_empty(url):
+    bus, ticks = Bus(url), count()
+    horizon, passage = Horizon(bus, lambda: next(ticks)), bus.passage()
+
+    def look():
+        bus.candidates.put([seen(9, 1).entry])
+        horizon.advance()
+        return horizon.time, next(passage, False)
+
+    assert look() == (-math.inf, True)
+    batch = claim(bus.candidates)
+    assert look() == (-math.inf, True)
+    bus.observations.put([seen(9, 1)], done=(bus.candidates, batch))
+    assert look() == (-math.inf, True)
+    read = bus.observations.read(limit=10, wait_seconds=0.01)
+    assert look() == (0, True)
+    bus.observations.acknowledge(read)
+    assert look() == (0, False)
 
 
 def test_an_unreadable_entry_is_set_aside(url):

@@ -4,7 +4,6 @@ from itertools import count
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from prometheus_client import CollectorRegistry
 from tests.rig.entries import report, seen
 
 from dave.bus.queue import Delivery
@@ -35,6 +34,8 @@ CUT_SHORT = [(EXITED, "interrupted"), ("camera.offline", "error")]
 class Site:
     def __init__(self, folder, reading=None):
         self.database, self.now, self._ids = Database(folder / "dave.db"), 0, count()
+        self.lag = 0
+        """The seconds that entries may have been in the queues, unseen."""
         self.database.migrate()
         self.camera = Cameras(self.database).save("gate", lambda _: Camera(id="gate", url="a.mp4"))
         self.history = History(self.database)
@@ -42,7 +43,7 @@ class Site:
         self.restart()
 
     def restart(self):
-        self.recorder = Recorder(self.database, CollectorRegistry(), lambda: self.now)
+        self.recorder = Recorder(self.database, clock=lambda: self.now, horizon=lambda: self.now - self.lag)
 
     def deliver(self, *observations):
         return [Delivery(next(self._ids), observation) for observation in observations]
@@ -86,6 +87,28 @@ def test_a_missing_entry_is_given_up_on_after_a_while(tmp_path):
     site.now = MISSING_SECONDS + 1
     assert len(site.record()) == 7
     assert site.story() == STORY
+
+
+def test_an_entry_that_may_still_be_queued_is_waited_for_however_long_it_takes(tmp_path):
+    site = Site(tmp_path)
+    site.record(RUN[0], *RUN[2:])
+    site.now = site.lag = 10 * SILENT_SECONDS
+    site.lag += 1
+    assert site.record() == []
+    site.recorder.close_abandoned()
+    assert len(site.record(RUN[1])) == 8
+    assert (site.story(), len(site.history.vehicle("car").path)) == (STORY, 3)
+
+
+def test_a_new_run_waits_for_what_the_old_one_had_queued(tmp_path):
+    site = Site(tmp_path)
+    site.record(*RUN[:4])
+    site.lag = 1
+    assert site.record(report(0, "began", epoch=Runs(site.database).begin(site.camera).epoch)) == []
+    assert len(site.record(*RUN[4:7])) == 3
+    site.now = 1
+    assert len(site.record()) == 1
+    assert site.story() == [*STORY[:3], CUT_SHORT[1], ("camera.online", None)]
 
 
 def test_a_new_run_interrupts_the_old_one_and_silences_it(tmp_path):
