@@ -14,6 +14,7 @@ from dave.pipeline.events import Ledger
 from dave.schema.camera import Origin
 from dave.schema.entries import Entry, Observation
 
+FILE_START = datetime(2026, 5, 1, tzinfo=UTC)
 _MATCH_SECONDS, _LANE = 1.5, 0.06
 """How far a live crossing may be from its time in the clip, and from its place, as a share of the picture."""
 _SEAM_SECONDS = 1
@@ -26,9 +27,7 @@ def seconds(event):
 
 def story(events):
     """What must be the same in every reading of a file, whatever the camera is called."""
-    return [
-        (each["kind"], each["time"], each["direction"], each["vehicle"] and each["vehicle"]["box"]) for each in events
-    ]
+    return [(e["kind"], e["time"], e["direction"], e["vehicle"]["box"]) for e in events if e["vehicle"]]
 
 
 def _differences(what, wanted, found):
@@ -144,7 +143,7 @@ class Audit:
         """For a camera that has played the clip over and over since `began`: how often each crossing counted."""
         known = [event for event in calm if event["kind"] == "line.crossed"]
         laps = range(int((self.spans(camera)[-1][1] - began) / lap_seconds) + 1)
-        truth = [(began + lap * lap_seconds + seconds(e) - seconds(calm[0]), e) for lap in laps for e in known]
+        truth = [(began + lap * lap_seconds + seconds(e) - FILE_START.timestamp(), e) for lap in laps for e in known]
         counts = Counter()
         for event in self._crossings(camera):
             near = [

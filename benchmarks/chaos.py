@@ -35,14 +35,14 @@ from tests.rig.waiting import wait_for
 from websockets.exceptions import WebSocketException
 
 import dave
-from benchmarks.audit import Audit, seconds
+from benchmarks.audit import FILE_START, Audit, seconds
 from dave.bus.leases import LAPSE_SECONDS
 from dave.schema.report import OFFICES, WORKERS
 from dave.video.writer import write_video
 
 KINDS = (*WORKERS, "api")
 RECOVERY_SECONDS = 15
-_FILE = {"lines": [footage.LINE.model_dump()], "start_time": "2026-05-01T00:00:00Z"}
+_FILE = {"lines": [footage.LINE.model_dump()], "start_time": FILE_START.isoformat()}
 _CLIP_SECONDS = len(footage.TIMES) / footage.FPS
 _PATIENCE_SECONDS = 120
 

@@ -59,9 +59,10 @@ def api(
         from dave.api.access import ensure_tokens
         from dave.api.app import run_api
         from dave.pipeline.models import Models
+        from dave.schema.report import instance_name
 
         networks, database = Models(settings.models, device=settings.device), startup.join(settings, url)
         settings.media.mkdir(parents=True, exist_ok=True)
         tokens = ensure_tokens(settings)
         print(f"DAVE's API is ready: {startup.link(settings, listener, tokens['admin'])}", flush=True)
-        run_api(listener, settings, tokens, database, networks, url)
+        run_api(listener, settings, tokens, database, networks, url, instance_name())

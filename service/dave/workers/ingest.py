@@ -15,6 +15,7 @@ from dave.schema.address import scheme_of
 from dave.store.cameras import Cameras, StoredCamera
 from dave.store.database import Database, StoreError
 from dave.store.runs import Runs
+from dave.store.stamps import stamps
 from dave.workers.outage import Outage
 from dave.workers.placement import Offer, place
 from dave.workers.process import Stop, pulse
@@ -24,7 +25,7 @@ from dave.workers.runner import Runner
 MEASURE_SECONDS = 30
 RECLAIM_SECONDS = 3 * RENEW_SECONDS
 """After Redis has lost the leases, the time that every worker gets to claim the cameras that it is running."""
-_TICK_SECONDS = 0.5
+_TICK_SECONDS, _STAMP_SECONDS = 0.5, 1
 _CAMERAS_READ_A_SECOND = 50
 """Changes are announced. In case one was missed the table is read anyway, at a pace that costs next to nothing."""
 _IDLE_CORES = 0.01
@@ -58,20 +59,23 @@ class Ingest:
         self._known: set[str] = set()
         self._wanted: dict[str, StoredCamera] | None = None
         self._cpu_seconds: dict[str, float] = {}
-        self._read_at = self._renew_at = self._place_from = float("-inf")
+        self._read_at = self._stamp_at = self._renew_at = self._place_from = float("-inf")
         self._measured_at = clock()
         self._settled: bytes | None = None
         """The pool's version when there was last nothing to do."""
 
     def hear(self, *, cameras: bool, leases: bool) -> None:
         if cameras:
-            self._read_at = float("-inf")
+            self._read_at = self._stamp_at = float("-inf")
         if leases:
             self._renew_at = float("-inf")
 
     def follow_cameras(self) -> None:
         if self._clock() >= self._read_at:
             self._read_cameras()
+        if self.running and self._clock() >= self._stamp_at:
+            self._stamp_at = self._clock() + _STAMP_SECONDS
+            self._runner.inform(stamps(self._database, self.running))
 
     def _read_cameras(self) -> None:
         stored = Cameras(self._database).all()

@@ -16,11 +16,14 @@ import time
 from collections.abc import Callable, Iterable
 from multiprocessing.process import BaseProcess
 from types import FrameType
+from typing import TypeVar
 
 from setproctitle import setproctitle
 
 from dave.bus.bus import BusError
 from dave_models.errors import DaveError
+
+_Plain = TypeVar("_Plain", bound=ctypes.Structure | ctypes.c_int64)
 
 _PR_SET_PDEATHSIG = 1
 _STEADY_SECONDS, _LONGEST_DELAY_SECONDS = 3, 10
@@ -47,9 +50,12 @@ class Stop:
         self._then()
 
 
-class _Vitals(ctypes.Structure):
-    """In memory that a child shares with its parent."""
+def shared(kind: type[_Plain]) -> _Plain:
+    """Zeroed, in memory that this process shares with those that it forks."""
+    return kind.from_buffer(mmap.mmap(-1, ctypes.sizeof(kind)))
 
+
+class _Vitals(ctypes.Structure):
     _fields_ = (("pulses", ctypes.c_uint64), ("patience_seconds", ctypes.c_double), ("cpu_seconds", ctypes.c_double))
 
 
@@ -136,7 +142,7 @@ class Child:
                 self._on_fault()
         if not self._process and now >= self._due_at:
             self._before_fork()
-            self._vitals = _Vitals.from_buffer(mmap.mmap(-1, ctypes.sizeof(_Vitals)))
+            self._vitals = shared(_Vitals)
             self._pulses, self._silent_seconds = 0, 0
             arguments = (self.name, self._work, os.getpid(), self._vitals)
             keywords = {"own_group": multiprocessing.parent_process() is None}

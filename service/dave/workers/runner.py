@@ -1,6 +1,7 @@
 """How an ingest worker runs the cameras that it holds."""
 
-from collections.abc import Collection
+import ctypes
+from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from dave.bus.bus import Bus, camera_worker
@@ -9,11 +10,11 @@ from dave.store.cameras import Cameras, StoredCamera
 from dave.store.database import Database
 from dave.workers.camera import CameraWorker
 from dave.workers.camera_process import ProcessHost
-from dave.workers.process import Child, stop_all
+from dave.workers.process import Child, shared, stop_all
 
-HUNG_SECONDS = 20
+HUNG_SECONDS = 8
 """A camera's process pulses each second, unless it has said that it will take longer."""
-_GRACE_SECONDS = 2
+GRACE_SECONDS = 2
 
 
 class Runner(Protocol):
@@ -28,6 +29,9 @@ class Runner(Protocol):
     def tend(self) -> None:
         """Replace what has died or hung. It is called at least once a second."""
 
+    def inform(self, stamps: Mapping[str, int]) -> None:
+        """A camera whose stamp has changed has news in the store."""
+
     def cpu_seconds(self, camera: str) -> float:
         """Used by that camera so far. It may start again from nought."""
 
@@ -38,26 +42,37 @@ class Processes:
     def __init__(self, bus: Bus, database: Database, models: Models) -> None:
         self._bus, self._database, self._models = bus, database, models
         self._children: dict[str, Child] = {}
+        self._stamps: dict[str, ctypes.c_int64] = {}
 
     def start(self, stored: StoredCamera) -> None:
-        camera = stored.camera.id
+        camera, database = stored.camera.id, self._database
+        stamp = self._stamps[camera] = shared(ctypes.c_int64)
 
         def work() -> None:
-            if now := Cameras(self._database).get(camera):
-                worker = CameraWorker(now, self._bus, self._database, self._models, host=ProcessHost())
+            database.keeps_connections = False
+            if now := Cameras(database).get(camera):
+                worker = CameraWorker(
+                    now, self._bus, database, self._models, host=ProcessHost(), news=lambda: stamp.value
+                )
                 worker.run(after_crash=child.restarts > 0)
 
         child = self._children[camera] = Child(
-            camera_worker(camera), work, before_fork=self._database.disconnect, patience_seconds=HUNG_SECONDS
+            camera_worker(camera), work, before_fork=database.disconnect, patience_seconds=HUNG_SECONDS
         )
         child.tend()
 
     def stop(self, cameras: Collection[str]) -> None:
-        stop_all([self._children.pop(camera) for camera in cameras], _GRACE_SECONDS)
+        stop_all([self._children.pop(camera) for camera in cameras], GRACE_SECONDS)
+        for camera in cameras:
+            del self._stamps[camera]
 
     def tend(self) -> None:
         for child in self._children.values():
             child.tend()
+
+    def inform(self, stamps: Mapping[str, int]) -> None:
+        for camera, stamp in stamps.items():
+            self._stamps[camera].value = stamp
 
     def cpu_seconds(self, camera: str) -> float:
         return self._children[camera].cpu_seconds

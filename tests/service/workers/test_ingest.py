@@ -26,8 +26,8 @@ class Runner:
     def stop(self, cameras):
         self.cameras -= set(cameras)
 
-    def tend(self):
-        pass
+    def inform(self, stamps):
+        assert stamps.keys() <= self.cameras
 
     def cpu_seconds(self, camera):
         return self._city.now * self._city.cores.get(camera, 0.1)
