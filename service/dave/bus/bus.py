@@ -227,10 +227,6 @@ class Bus:
         body = self._redis.hget(_CAMERAS, camera_worker(camera))
         return {camera_worker(camera): Report.model_validate_json(body)} if body else {}
 
-    def board(self) -> dict[str, Report]:
-        """The cameras' reports, and the newest of each kind of worker."""
-        return self.camera_reports() | {each.worker: each for each in sorted(self.workers(), key=lambda r: r.time)}
-
     def sign_off(self) -> None:
         """Take this instance's workers off the board."""
         own = [f"{worker} {self.instance}" for worker in (*WORKERS, "api", "supervisor")]

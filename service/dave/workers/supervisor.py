@@ -137,9 +137,13 @@ def supervise_worker(
 
 
 def supervise(
-    settings: Settings, database: Database, models: Models, run_api: Callable[[str], None], on_ready: Callable[[], None]
+    settings: Settings,
+    database: Database,
+    models: Models,
+    run_api: Callable[[str, str], None],
+    on_ready: Callable[[], None],
 ) -> None:
-    """The whole service, until a signal to stop. `run_api` is given the Redis URL, in a process of its own."""
+    """The whole service, until a signal to stop. `run_api` is given the Redis URL and the instance's name."""
     # Not under the data folder, because a socket's path is limited to about a hundred bytes.
     with tempfile.TemporaryDirectory(prefix="dave-") as private:
         path, folder, shared = Path(private) / "valkey", settings.data_dir / "queues", settings.redis_url
@@ -148,7 +152,10 @@ def supervise(
         servers = [] if shared else [supervisor.child("valkey", partial(embedded.become_valkey, folder, path))]
         workers = {kind: supervisor.worker(kind) for kind in WORKERS}
         cameras, consumers = [workers.pop("ingest")], [workers.pop("aln"), workers.pop("recorder")]
-        followers, api = list(workers.values()), [supervisor.child("api", partial(run_api, url))]
+        followers, api = (
+            list(workers.values()),
+            [supervisor.child("api", partial(run_api, url, supervisor.bus.instance))],
+        )
         try:
             supervisor.await_redis(servers, folder)
             if supervisor.stop:
