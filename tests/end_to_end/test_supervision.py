@@ -80,6 +80,7 @@ def test_ctrl_c_drains_and_cameras_are_remembered(tmp_path, rtsp, clip):
             first, second = (camera["id"] for camera in service.get("/v1/cameras")["items"])
             service.http.patch(f"/v1/cameras/{second}", json={"enabled": False})
             wait_for(lambda: service.everything("/v1/vehicles", camera=first), "a vehicle")
+            wait_for(lambda: len(service.worker("dave ingest").children()) == 1, "the second camera to stop")
             processes = service.processes()
             assert not any("s3cret" in " ".join(each.cmdline()) for each in processes)
             with service.socket(f"/v1/events?camera={first}&kind=camera.offline") as events:

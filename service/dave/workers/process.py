@@ -23,7 +23,7 @@ from setproctitle import setproctitle
 from dave.bus.bus import BusError
 from dave_models.errors import DaveError
 
-_Plain = TypeVar("_Plain", bound=ctypes.Structure | ctypes.c_int64)
+_Plain = TypeVar("_Plain", "_Vitals", ctypes.c_int64)
 
 _PR_SET_PDEATHSIG = 1
 _STEADY_SECONDS, _LONGEST_DELAY_SECONDS = 3, 10

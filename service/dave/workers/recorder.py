@@ -113,7 +113,8 @@ class Recorder:
         return self._books.get(epoch)
 
     def _advance(self, batch: Batch, book: _Book, *, singly: bool) -> list[Delivery[Observation]]:
-        run, done, since = book.run, [], self._waiting_since[book.run.epoch]
+        run, since = book.run, self._waiting_since[book.run.epoch]
+        done: list[Delivery[Observation]] = []
         if run.next_number not in book.early:
             if self._clock() - since <= MISSING_SECONDS or self._horizon() < since:
                 return []
