@@ -63,6 +63,17 @@ def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 
 
+def subscribe(api, query=""):
+    """A bare connection to the event socket, and the status of its handshake. Hundreds of them cost little."""
+    connection = socket.create_connection(("127.0.0.1", api.http.base_url.port), timeout=60)
+    connection.sendall(
+        f"GET /v1/events?token={api.token}&{query} HTTP/1.1\r\nHost: a\r\n"
+        "Upgrade: websocket\r\nConnection: Upgrade\r\n"
+        "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\nSec-WebSocket-Version: 13\r\n\r\n".encode()
+    )
+    return connection, int(connection.recv(4096).split()[1])
+
+
 class Site:
     """A database and a Valkey. `location` is PostgreSQL's URL; without one the records are in the folder."""
 

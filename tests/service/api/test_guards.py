@@ -9,7 +9,7 @@ import httpx
 import pytest
 from fastapi.routing import iter_route_contexts
 from starlette.routing import WebSocketRoute
-from tests.rig.api import bearer, camera_event, site_without_workers
+from tests.rig.api import bearer, camera_event, site_without_workers, subscribe
 from tests.rig.service import dave as command
 from tests.rig.service import receive
 from tests.rig.waiting import wait_for
@@ -126,6 +126,24 @@ def test_dave_tokens(api):
             next(events)
 
 
+def test_dave_webhooks(api):
+    def webhooks(*arguments):
+        login = {"DAVE_SERVER": api.url, "DAVE_API_TOKEN": api.token, "DAVE_WEBHOOK_PASSWORD": "hunter2"}
+        return command("webhooks", *arguments, env=login)
+
+    filters = ["--filter=kind=line.crossed", "--filter=label=a=b", "--filter=type=bus", "--filter=type=van"]
+    added = webhooks("add", "crm", "http://127.0.0.1:1/never-opened", *filters, "--username=me", "--header=X-Key=k")
+    assert "whsec_" in added.stdout
+    assert webhooks("update", "crm", "--disable").returncode == 0
+    assert re.search(r"crm +disabled", webhooks().stdout)
+    with dave.Client(api.url, token=api.token) as client:
+        hook = client.update_webhook("crm", skip_refused=False)
+        assert hook.filter == {"kind": ["line.crossed"], "label": ["a=b"], "type": ["bus", "van"]}
+        assert (hook.username, hook.header_names, hook.skip_refused, hook.enabled) == ("me", ["X-Key"], False, False)
+        client.remove_webhook("crm")
+        assert client.webhooks() == []
+
+
 @pytest.mark.parametrize(
     ("path", "most", "words"),
     [
@@ -177,22 +195,19 @@ def test_every_page_has_a_largest_size(api):
 
 
 def test_subscribers_past_the_limit_are_refused_and_the_others_are_served(site):
-    def subscribe():
-        connection = sockets.enter_context(socket.create_connection(("127.0.0.1", api.http.base_url.port), timeout=60))
-        connection.sendall(
-            f"GET /v1/events?token={api.token} HTTP/1.1\r\nHost: a\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
-            "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\nSec-WebSocket-Version: 13\r\n\r\n".encode()
-        )
-        return connection.recv(4096).split()[1]
+    def status():
+        connection, answer = subscribe(api)
+        sockets.enter_context(connection)
+        return answer
 
     allow_many_sockets()
     api = site.apis[1]
     with api.socket("/v1/events") as first, ExitStack() as sockets:
-        assert [subscribe() for _ in range(limits.SOCKETS)] == [b"101"] * (limits.SOCKETS - 1) + [b"429"]
+        assert [status() for _ in range(limits.SOCKETS)] == [101] * (limits.SOCKETS - 1) + [429]
         site.log(camera_event("crowded"))
         assert receive(first)[0]["camera"] == "crowded"
     with ExitStack() as sockets:
-        wait_for(lambda: subscribe() == b"101", "room")
+        wait_for(lambda: status() == 101, "room")
 
 
 @pytest.mark.parametrize(("path", "scheme"), [("cameras", "rtsp"), ("webhooks", "http"), ("webhooks", "mqtt")])

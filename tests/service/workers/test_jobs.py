@@ -18,7 +18,7 @@ from dave.schema.job import UNFINISHED
 from dave.store.adaptations import Adaptations, forget
 from dave.store.cameras import Cameras
 from dave.store.database import Database
-from dave.store.jobs import BusyError, Jobs
+from dave.store.jobs import MAX_WAITING, BusyError, Jobs
 from dave.workers.adaptation import adapt_camera
 from dave.workers.jobs import SILENT_SECONDS, Foreman
 from dave.workers.weights import CameraWeights
@@ -194,3 +194,74 @@ def test_after_a_restart_a_job_watches_only_for_the_time_that_was_left(site):
     site.boot()
     assert site.until(job).state == "done"
     assert site.adaptations().shot_count() > 1
+
+
+def announcing(_job, _folder, report):
+    report(f"pid {os.getpid()}", 0)
+    time.sleep(600)
+
+
+class Crew:
+    """Two workers that share a database, a scratch folder and a clock that only the test moves."""
+
+    def __init__(self, database, scratch):
+        self.jobs, self.seconds = Jobs(database), 0
+        self.workers = [Foreman(database, scratch, {"recount": announcing}, lambda: self.seconds) for _ in range(2)]
+
+    def process(self, job_id, other_than=None):
+        def announced():
+            return (stage := self.jobs.get(job_id).stage) not in (None, f"pid {other_than}") and stage
+
+        return psutil.Process(int(wait_for(announced, "the job's process")[4:]))
+
+    def pass_time(self, seconds, workers):
+        for _ in range(seconds):
+            self.seconds += 1
+            for worker in workers:
+                worker.tend()
+
+
+@pytest.fixture
+def crew(database, tmp_path):
+    yield (crew := Crew(database, tmp_path / "jobs"))
+    for worker in crew.workers:
+        worker.close()
+
+
+def test_workers_share_the_jobs_and_leave_each_others_alone(crew, tmp_path):
+    ids = [crew.jobs.add("recount", None, {}).id for _ in range(2)]
+    crew.pass_time(1, crew.workers)
+    processes = list(map(crew.process, ids))
+    crew.pass_time(3 * SILENT_SECONDS, crew.workers)
+    assert list(map(crew.process, ids)) == processes
+    assert len({each.worker for each in crew.jobs.unfinished()}) == len(list((tmp_path / "jobs").iterdir())) == 2
+    crew.workers[0].close()
+    assert [crew.jobs.get(each).state for each in ids] == ["queued", "running"]
+    crew.workers[1].tend()
+    assert crew.process(ids[0], other_than=processes[0].pid).is_running()
+
+
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_silent_workers_job_is_taken_up_and_it_has_no_say_when_it_wakes(crew, killed):
+    (paused, other), job = crew.workers, crew.jobs.add("recount", None, {}).id
+    paused.tend()
+    first = crew.process(job)
+    if killed:
+        first.kill()
+    crew.pass_time(SILENT_SECONDS + 2, [other])
+    second = crew.process(job, other_than=first.pid)
+    paused.tend()
+    assert (first.is_running(), second.is_running(), crew.jobs.get(job).state) == (False, True, "running")
+
+
+def test_unfinished_jobs_are_limited_and_a_cancelled_one_leaves_no_output(database):
+    jobs = Jobs(database)
+    first, *_ = (jobs.add("recount", None, {}, about="gate").id for _ in range(MAX_WAITING))
+    jobs.add("embed", None, {}, sole=True)
+    for kind in ("recount", "embed"):
+        with pytest.raises(BusyError, match=f"unfinished {kind} jobs"):
+            jobs.add(kind, None, {}, sole=kind == "embed")
+    assert not forget(database, "gate")  # Which it refuses while a job holds the camera.
+    jobs.end(first, "cancelled")
+    jobs.conclude(first, {}, b"report")
+    assert (jobs.get(first).state, jobs.output(first)) == ("cancelled", None)
