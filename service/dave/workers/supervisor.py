@@ -19,12 +19,12 @@ from dave.schema.report import LOCAL, WORKERS, Worker, instance_name
 from dave.schema.settings import Settings
 from dave.store.database import Database, StoreError
 from dave.workers import aln, ingest, intake, jobs, notifier
+from dave.workers.crew import runner_for
 from dave.workers.outage import Outage
 from dave.workers.placement import Offer
 from dave.workers.probe import Probe
 from dave.workers.process import Child, Stop, pulse, stop_all
 from dave.workers.reporter import Reporter
-from dave.workers.runner import runner_for
 from dave_models.errors import DaveError
 
 HUNG_SECONDS = 45
@@ -73,7 +73,8 @@ class _Supervisor:
         match kind:
             case "ingest":
                 offer = Offer(cores=settings.capacity or usable_cores(), max_cameras=settings.max_cameras)
-                ingest.run(bus, database, runner_for(bus, database, models), offer, stop, device=models.device)
+                runner = runner_for(bus, database, models, settings.cameras_per_process)
+                ingest.run(bus, database, runner, offer, stop, device=models.device)
             case "aln":
                 aln.run(bus, models, stop)
             case "recorder":
