@@ -26,6 +26,15 @@ def cut(clip, path, since, until, **metadata):
     return path
 
 
+def remux(clip, path, **options):
+    with av.open(str(clip)) as source, av.open(str(path), "w", container_options=options) as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for packet in (packet for packet in source.demux() if packet.size):
+            packet.stream = stream
+            output.mux(packet)
+    return path
+
+
 def annotate_over_rtsp(server, clip, *options):
     """What `dave annotate` prints when `clip` is played to it once, in real time, from its first frame."""
     url = server.url("public/once")

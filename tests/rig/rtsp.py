@@ -18,9 +18,12 @@ USERNAME, PASSWORD = "viewer", "s3cret@#!"
 
 
 class RtspServer:
-    """Paths that start with `private` need `USERNAME` and `PASSWORD`."""
+    """Paths that start with `private` need `USERNAME` and `PASSWORD`.
 
-    def __init__(self, folder):
+    With `every_protocol`, it also serves them by the other schemes, at `ports`.
+    """
+
+    def __init__(self, folder, *, every_protocol=False):
         self.port = free_port()
         anyone = [{"action": "publish"}, {"action": "read", "path": "~^public"}]
         config = {
@@ -34,9 +37,24 @@ class RtspServer:
             ],
             "paths": {"all_others": {}},
         }
+        if every_protocol:
+            config |= self._other_protocols(folder)
         (folder / "mediamtx.yml").write_text(json.dumps(config))
         self._process = subprocess.Popen([MEDIAMTX, "mediamtx.yml"], cwd=folder)
         wait_for(self._listens, "mediamtx to listen")
+
+    def _other_protocols(self, folder):
+        import trustme
+
+        trustme.CA().issue_cert("camera.invalid").private_key_and_cert_chain_pem.write_to_path(folder / "tls.pem")
+        self.ports = {name: free_port() for name in ("rtsps", "rtmp", "rtmps", "srt", "hls")}
+        return {
+            **{f"{name}Address": f"127.0.0.1:{port}" for name, port in self.ports.items()},
+            **{f"{name}Server{part}": "tls.pem" for name in ("rtsp", "rtmp", "hls") for part in ("Key", "Cert")},
+            **dict.fromkeys(("rtmp", "hls", "srt", "hlsEncryption"), True),
+            **dict.fromkeys(("rtspEncryption", "rtmpEncryption"), "optional"),
+            "paths": {"public/secret": {"srtReadPassphrase": PASSWORD * 2}, "all_others": {}},
+        }
 
     def _listens(self):
         with socket.socket() as probe:
@@ -46,9 +64,9 @@ class RtspServer:
         self._process.kill()
         self._process.wait()
 
-    def url(self, path, password=None):
+    def url(self, path, password=None, *, scheme="rtsp", port=None):
         login = f"{USERNAME}:{quote(password, safe='')}@" if password else ""
-        return f"rtsp://{login}127.0.0.1:{self.port}/{path}"
+        return f"{scheme}://{login}127.0.0.1:{port or self.port}/{path}"
 
     @contextmanager
     def camera(self, clip, path):

@@ -8,6 +8,7 @@ import av
 from dave.schema.address import masked
 from dave.video.errors import NotVideoError
 from dave.video.frames import planes_of
+from dave.video.h264 import Continuity
 from dave_models.engines.base import Device
 from dave_models.planes import Planes
 
@@ -35,6 +36,7 @@ class Decoder:
         if self.stream.codec_context is None:
             raise NotVideoError(address, "its video codec is not one that FFmpeg can decode; use H.264 or H.265")
         self._codec = self.stream.codec_context
+        self.threads = threads
         self._codec.thread_count, self._codec.thread_type = min(threads, _MOST_THREADS), "AUTO"
         self._time_base = float(self.stream.time_base or 0)
         self._pixel_aspect = float(self.stream.sample_aspect_ratio or 1)
@@ -43,12 +45,24 @@ class Decoder:
         self._intra_only, self._skipping = self._codec.codec.intra_only, False
         self._size: tuple[int, int] | None = None
         self._shown, self._device = masked(address), device
+        self._continuity: Continuity | None = None
         self.failures = 0
+        self.smeared = False
+        """Until `reset`: a frame that others depend on was damaged or lost."""
+
+    def expect_losses(self) -> None:
+        """Call it before the first packet of a live stream."""
+        if self.codec == "h264":
+            self._continuity = Continuity(self._codec.extradata or b"")
+        elif self.codec == "hevc":
+            self._codec.options = {**self._codec.options, "flags": "+output_corrupt"}
 
     def decode(self, packet: "Packet | None", *, dispensable: bool = False) -> list[av.VideoFrame]:
         """None flushes. Damaged frames are counted and left out. One that is dispensable is skipped if it can be."""
         if dispensable and self._intra_only:
             return []
+        if packet is not None and self._continuity:
+            self.smeared |= not self._continuity.follows(memoryview(packet), is_keyframe=packet.is_keyframe)
         if dispensable != self._skipping:
             self._skipping, self._codec.skip_frame = dispensable, "NONREF" if dispensable else "DEFAULT"
         try:
@@ -58,11 +72,13 @@ class Decoder:
             return []
         whole = [frame for frame in frames if not frame.is_corrupt]
         self.failures += len(frames) - len(whole)
+        self.smeared |= len(whole) < len(frames)
         return whole
 
     def reset(self) -> None:
         """Before a keyframe that does not follow on from the last packet."""
         self._codec.flush_buffers()
+        self.smeared = False
 
     def showing_time(self, item: "av.VideoFrame | Packet | None") -> float | None:
         return None if item is None or item.pts is None else item.pts * self._time_base

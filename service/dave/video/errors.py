@@ -73,6 +73,6 @@ def diagnose(address: str, error: av.FFmpegError) -> SourceError:
         cause = TIMED_OUT
     elif isinstance(error, FileNotFoundError) and not remote:
         cause = "no such file"
-    elif error.errno == errno.EIO and scheme_of(address) in _HANGING_UP:
+    elif error.errno in (errno.EIO, errno.ECONNRESET) and scheme_of(address) in _HANGING_UP:
         cause = f"it hung up; check {_HANGING_UP[scheme_of(address)]}"
     return SourceError(address, cause)

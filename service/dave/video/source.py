@@ -17,6 +17,7 @@ from dave.video.errors import SILENCE_SECONDS, TIMED_OUT, SourceError, check_hos
 from dave.video.file import FileSource
 from dave.video.frames import Source
 from dave.video.reception import Reception
+from dave.video.srt import SrtReader
 from dave.video.stream import StreamSource
 from dave_models.engines.base import Device
 
@@ -34,8 +35,10 @@ _REMOTE = {
 # Default probing would take five seconds, or 125 pictures of MJPEG.
 _QUICK = {"analyzeduration": "1", "fpsprobesize": "0"}
 _OPTIONS = {
-    "rtsp": _QUICK | {"rtsp_transport": "tcp", "allowed_media_types": "video"},
-    "rtmp": _QUICK | {"analyzeduration": "1000000"},  # It names its tracks only as their packets come.
+    # Without a queue for reordering, FFmpeg would not notice a missing packet.
+    "rtsp": _QUICK | {"rtsp_transport": "tcp", "allowed_media_types": "video", "reorder_queue_size": "2"},
+    # These describe their tracks only as the packets come.
+    **dict.fromkeys(("rtmp", "mpegts"), _QUICK | {"analyzeduration": "1000000"}),
     "mpjpeg": _QUICK,
 }
 _TRIAL_SECONDS, _BURST_SECONDS = 1, 20
@@ -83,6 +86,9 @@ class _Opener:
                 raise SourceError(address, "expected the number of a road, as in demo://0")
             return DemoSource(int(seed), self.reception)
         check_host(address, address)
+        if scheme == "srt":
+            reader = self.cleanup.enter_context(closing(SrtReader(address)))
+            return self._source(self._container(reader, "mpegts"), live=True)
         return self._open_http() if scheme in ("http", "https") else self._source(self._container(address), live=True)
 
     def _open_http(self) -> Source:
@@ -114,11 +120,11 @@ class _Opener:
 
         return accelerator()
 
-    def _container(self, url: str, form: str | None = None) -> av.container.InputContainer:
+    def _container(self, target: str | SrtReader, form: str | None = None) -> av.container.InputContainer:
         remote = bool(scheme_of(self.address))
-        options = _REMOTE | _OPTIONS.get(form or scheme_of(url).removesuffix("s"), {}) if remote else _LOCAL
+        options = _REMOTE | _OPTIONS.get(form or scheme_of(self.address).removesuffix("s"), {}) if remote else _LOCAL
         return av.open(
-            url,
+            target,
             format=form,
             container_options=options,
             metadata_errors="replace",

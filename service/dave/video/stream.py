@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from itertools import repeat
 from typing import NamedTuple
 
 import av
@@ -20,6 +21,7 @@ from dave.video.decoder import Decoder, Packet, decoding_time
 from dave.video.errors import SILENCE_SECONDS, NotVideoError, SourceError
 from dave.video.frames import Frame
 from dave.video.reception import WAIT_SECONDS, Reception
+from dave.video.rtp import noting_losses
 
 _BURST_SECONDS = 0.4
 """Frames that come in a bunch are all given. A reader that has had no rest for longer than this is behind."""
@@ -36,6 +38,7 @@ class _Arrival(NamedTuple):
     """None flushes the decoder."""
     time: float
     """Monotonic. For HLS it is when the packet is to be played, which may be yet to come."""
+    incomplete: bool = False
 
 
 class StreamSource:
@@ -60,6 +63,7 @@ class StreamSource:
         self._playout = Playout(segment_seconds) if segment_seconds else None
         self._patience = max(SILENCE_SECONDS, 1.5 * segment_seconds)
         self._silent = SourceError(address, f"no frame has come for {self._patience:.0f} s")
+        decoder.expect_losses()
         self._pending: deque[_Arrival] = deque()
         self._rested_at = self._given_at = self._decoded_at = self._waited_at = time.monotonic()
         self._reader = threading.Thread(target=self._read, args=(container, connection), daemon=True)
@@ -78,15 +82,17 @@ class StreamSource:
 
     def _read(self, container: av.container.InputContainer, connection: ExitStack) -> None:
         arrived, end = time.monotonic(), SourceError(self._address, "the stream ended, or its connection broke")
+        packets = container.demux(self._decoder.stream)
+        checked = container.format.name == "rtsp" and self._decoder.threads == 1
         try:
             with connection, suppress(av.FFmpegError):
-                for packet in container.demux(self._decoder.stream):
+                for packet, incomplete in noting_losses(packets) if checked else zip(packets, repeat(False)):
                     if self._closed:
                         return
                     if packet.size:
                         arrived = time.monotonic()
                         arrived = self._playout.due(decoding_time(packet), arrived) if self._playout else arrived
-                        self._packets.put(_Arrival(packet, arrived))
+                        self._packets.put(_Arrival(packet, arrived, incomplete))
         except SourceError as error:
             end = error
         if not (silent := time.monotonic() - arrived >= self._patience):
@@ -123,14 +129,14 @@ class StreamSource:
                 time.sleep(min(pending[0].time - now, WAIT_SECONDS))
                 self._rested_at = heard = time.monotonic()
             else:
-                yield pending.popleft(), [packet for packet, due in pending if packet is not None and due <= now]
+                yield pending.popleft(), [packet for packet, due, _ in pending if packet is not None and due <= now]
 
     def _first_lag(self, packet: "Packet | None", lag: float) -> float:
         """The first packets waited unseen while the stream was opened, and came all at once.
 
         A clock that began late would run fast for many seconds to catch up, and so would every vehicle.
         """
-        newest, arrived = self._pending[-1] if self._pending else (None, 0)
+        newest, arrived, _ = self._pending[-1] if self._pending else _Arrival(None, 0)
         if (last := decoding_time(newest)) is None:
             return lag
         waited = time.monotonic() - arrived + last - (decoding_time(packet) or 0)
@@ -150,7 +156,7 @@ class StreamSource:
                     reception.count(metrics.FRAMES_DROPPED)
                 owed = True
 
-        for (packet, arrived), newer in self._arrivals():
+        for (packet, arrived, incomplete), newer in self._arrivals():
             now = time.monotonic()
             lag, behind = now - arrived, bool(newer) and now - self._rested_at > _BURST_SECONDS
             stamp = decoder.showing_time(packet) if self._timestamped else None
@@ -170,9 +176,8 @@ class StreamSource:
                 elif began:
                     offer(place)
                 continue
-            failures = decoder.failures
             decoded = decoder.decode(packet, dispensable=reception.is_early(place))
-            if decoder.failures > failures:
+            if decoder.smeared or incomplete:
                 awaits_keyframe = damaged = True
                 reception.count(metrics.FRAMES_DAMAGED)
                 continue

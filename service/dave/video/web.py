@@ -78,7 +78,8 @@ class Web:
         except httpx.TimeoutException:
             raise UnavailableError(self.address, TIMED_OUT) from None
         except httpx.ConnectError as error:
-            cause = "the TLS handshake failed; check the scheme and port" if "SSL" in str(error) else str(error)
+            handshake = "SSL" in str(error) or "reset" in str(error)
+            cause = "the TLS handshake failed; check the scheme and port" if handshake else str(error)
             raise UnavailableError(self.address, REFUSED if "refused" in cause else cause) from None
         except (httpx.HTTPError, httpx.InvalidURL):
             raise _GarbledError(self.address, "its answer broke off, or is not HTTP") from None

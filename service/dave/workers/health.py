@@ -30,7 +30,7 @@ class CameraHealth:
         meter.count(metrics.FRAMES_ANALYSED, self._camera)
         meter.observe(metrics.STAGE_SECONDS, now - began, self._camera, "ingest")
         if frame.arrived is not None:
-            meter.observe(metrics.STAGE_SECONDS, now - frame.arrived, self._camera, "latency")
+            meter.observe(metrics.STAGE_SECONDS, now - frame.arrived, "", "latency")
         if frames_in_file:
             self._status.progress = min((frame.number + 1) * 1000 // frames_in_file / 1000, 0.999)
         self._frames += 1

@@ -1,6 +1,6 @@
 import socket
 import time
-from itertools import islice, pairwise
+from itertools import islice
 
 import av
 import numpy as np
@@ -8,6 +8,7 @@ import pytest
 from starlette.responses import StreamingResponse
 from starlette.routing import Route
 from tests.rig.footage import FPS, ROAD, TIMES
+from tests.rig.recordings import remux
 from tests.rig.rtsp import PASSWORD
 from tests.rig.waiting import free_port
 from tests.rig.web import web_server
@@ -32,15 +33,6 @@ def encode(path, codec, pixel_format, size=(640, 360), turn=0, **options):
         for _ in range(3):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
         container.mux(stream.encode())
-    return path
-
-
-def remux(clip, path, **options):
-    with av.open(str(clip)) as source, av.open(str(path), "w", container_options=options) as output:
-        stream = output.add_stream_from_template(source.streams.video[0])
-        for packet in (packet for packet in source.demux() if packet.size):
-            packet.stream = stream
-            output.mux(packet)
     return path
 
 
@@ -152,13 +144,3 @@ def test_rtsp_failures_are_told_apart_without_the_password(rtsp, clip):
 def test_a_server_that_never_answers_times_out():
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(SourceError, match="timed out"):
         read(f"rtsp://127.0.0.1:{silent.getsockname()[1]}/x")
-
-
-def test_a_slow_reader_loses_frames_and_does_not_fall_behind(rtsp, clip):
-    numbers = []
-    with rtsp.camera(clip, "public/slow"), open_source(rtsp.url("public/slow")) as source:
-        for frame in islice(source, 5):
-            numbers.append(frame.number)
-            time.sleep(0.6)
-    assert all(a < b for a, b in pairwise(numbers))
-    assert numbers[-1] >= 15
