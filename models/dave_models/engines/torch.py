@@ -41,7 +41,7 @@ class TorchEngine:
         """A `frozen` network is the engine's own, to lay out and record as it likes."""
         self._network, self._device, self._lock = network.to(device).eval(), device, threading.Lock()
         if replays := frozen and device == "cuda":
-            self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self._network.to(memory_format=torch.channels_last)
         self._graphs = ByShape(lambda shapes: _Graph(self._forward, shapes), limit=_GRAPHS if replays else 0)
 
     def _forward(self, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
@@ -62,5 +62,5 @@ class TorchEngine:
             outputs = self.launch(tensors)
             if self._device == "cuda":  # The copy below would spin on a core while it waited.
                 (done := torch.cuda.Event(blocking=True)).record()  # type: ignore[no-untyped-call]
-                done.synchronize()  # type: ignore[no-untyped-call]
+                done.synchronize()
             return [output.cpu().numpy() for output in outputs]

@@ -69,7 +69,8 @@ class _Graph:
         return [node for node in self._proto.node if node.op_type == kind]
 
     def reader(self, node: NodeProto) -> NodeProto:
-        return next(each for each in self._proto.node if node.output[0] in each.input)
+        found: NodeProto = next(each for each in self._proto.node if node.output[0] in each.input)
+        return found
 
     def add(self, kind: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
         """Inputs are names or constants. Given an `output`, the new node takes the place of the one that made it."""

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 
 from dave.bus.bus import Bus, BusError
@@ -50,7 +51,7 @@ class _Member(Host):
         self.ticket, self.camera, self.failed = ticket, seat.camera.decode(), False
         bus.ingest.deeds[self.camera] = seat.deed.decode()
         self._cameras, models = Cameras(database), models.for_thread()
-        self._make = lambda stored: CameraWorker(stored, bus, database, models, host=self, news=lambda: seat.news)
+        self._make = partial(CameraWorker, bus=bus, database=database, models=models, host=self, news=lambda: seat.news)
         self.cpu_seconds = self.silent_seconds = self.patience_seconds = 0.0
         self._worker: CameraWorker | None = None
         self._dismissed = self._live = False
@@ -132,7 +133,7 @@ class Crews:
     """A `Runner`. It fills one process before it starts another, as larger batches cost less."""
 
     def __init__(self, bus: Bus, database: Database, models: Models, size: int) -> None:
-        self._new_crew = lambda: _Crew(f"cameras {next(self._tickets)}", size, bus, database, models)
+        self._new_crew = partial(_Crew, size=size, bus=bus, database=database, models=models)
         self._deeds = bus.ingest.deeds
         self._crews: list[_Crew] = []
         self._seats: dict[str, _Seat] = {}
@@ -143,7 +144,7 @@ class Crews:
 
     def start(self, stored: StoredCamera) -> None:
         if not any(self._free_seats()):
-            self._crews.append(self._new_crew())
+            self._crews.append(self._new_crew(f"cameras {next(self._tickets)}"))
         camera = stored.camera.id
         seat = self._seats[camera] = next(self._free_seats())
         seat.camera, seat.deed, seat.cpu_seconds = camera.encode(), self._deeds[camera].encode(), 0
