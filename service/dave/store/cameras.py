@@ -1,15 +1,15 @@
 """The cameras. This table is the truth about them: ingest follows it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import starmap
 
 from sqlalchemy import Connection, Text, bindparam, cast, delete, insert, select, update
 
 from dave.schema.address import without_login
-from dave.schema.camera import Camera
+from dave.schema.camera import Camera, Origin
 from dave.store.database import Database
 from dave.store.tables import cameras
 
@@ -24,9 +24,14 @@ class StoredCamera:
     damage: str | None
     """What was wrong with that file."""
 
+    @cached_property
+    def origin(self) -> Origin:
+        return self.camera.origin
+
 
 _ALL = select(cast(cameras.c.settings, Text), *cameras.c["generation", "finished", "damage"])
 _ONE = _ALL.where(cameras.c.id == bindparam("id"))
+_SOME = _ALL.where(cameras.c.id.in_(bindparam("ids", expanding=True)))
 
 
 @lru_cache(maxsize=16_384)
@@ -40,9 +45,10 @@ def select_camera(connection: Connection, camera_id: str) -> StoredCamera | None
     return _as_camera(*row) if row else None
 
 
-def select_cameras(connection: Connection) -> list[StoredCamera]:
+def select_cameras(connection: Connection, ids: Collection[str] | None = None) -> list[StoredCamera]:
     """Sorted here, since PostgreSQL would sort by its locale."""
-    return sorted(starmap(_as_camera, connection.execute(_ALL)), key=lambda stored: stored.camera.id)
+    rows = connection.execute(_ALL) if ids is None else connection.execute(_SOME, {"ids": list(ids)})
+    return sorted(starmap(_as_camera, rows.all()), key=lambda stored: stored.camera.id)
 
 
 class Cameras:
