@@ -54,7 +54,7 @@ class Ledger:
         dossier = self._open.get(entry.vehicle_id) or self._begin(entry, models)
         dossier.revision, dossier.last_seen = entry.revision, entry.last_seen
         dossier.box, dossier.models, dossier.first_box = entry.box, models, dossier.first_box or entry.box
-        dossier.travelled |= not intersections(np.array([dossier.first_box]), np.array([entry.box])).any()
+        dossier.travelled = dossier.travelled or not intersections(*np.array([[dossier.first_box], [entry.box]])).any()
         for crop, scores in zip(entry.crops, observation.scores, strict=True):
             dossier.evidence.append(Evidence(time=crop.time, quality=crop.quality, scores=scores, aln=observation.aln))
             if crop.jpeg:

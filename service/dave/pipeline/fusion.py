@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -23,7 +24,7 @@ _GOOD_VIEW = 0.4
 
 
 def _answer(chances: dict[str, float], min_confidence: float) -> Attribute:
-    value, chance = max(chances.items(), key=lambda item: item[1])
+    value, chance = max(chances.items(), key=itemgetter(1))
     return Attribute(value=value if chance >= min_confidence else UNKNOWN, confidence=round(min(chance, 1), 3))
 
 
@@ -48,11 +49,12 @@ def fuse(evidence: Sequence[Evidence], *, travelled: bool = False) -> Scores:
         vehicle = _TRAVELLING_ODDS * vehicle / (_TRAVELLING_ODDS * vehicle + 1 - vehicle)
     weights = [each.worth for each in evidence]
     attributes: dict[str, dict[str, float]] = {"color": defaultdict(float), "type": defaultdict(float)}
+    total, good = sum(weights), _GOOD_VIEW * max(weights)
     for weight, each in zip(weights, evidence, strict=True):
         for attribute, chances in attributes.items():
             for value, chance in each.scores.attributes[attribute].items():
-                chances[value] += chance * weight / sum(weights)
-    views = [each for weight, each in zip(weights, evidence, strict=True) if weight >= _GOOD_VIEW * max(weights)]
+                chances[value] += chance * weight / total
+    views = [each for weight, each in zip(weights, evidence, strict=True) if weight >= good]
     return Scores(vehicle=vehicle, attributes={**attributes, "pose": views[-1].scores.attributes["pose"]})
 
 

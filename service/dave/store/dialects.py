@@ -1,5 +1,6 @@
 """The little SQL that the two databases spell differently."""
 
+import re
 from typing import Any
 
 from sqlalchemy import JSON, Connection, Table
@@ -7,6 +8,15 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
+
+_ESCAPED_NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
+
+
+def without_nul(value: str) -> str:
+    """PostgreSQL's text cannot hold a NUL, and one escaped in a row's JSON fails every query that looks into it."""
+    if "\\u0000" in value and value[0] in "{[":
+        value = _ESCAPED_NUL.sub(r"\1\\ufffd", value)
+    return value.replace("\0", "\ufffd")
 
 
 class as_json(FunctionElement[Any]):  # noqa: N801

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, insert
+from sqlalchemy import Connection, bindparam, delete, insert
 
-from dave.store.rows import head, hold_head
+from dave.store.rows import add, head, hold_head
 from dave.store.tables import embeddings, erasures
 
 ERASURES_KEPT = 100_000
 """An index that is further behind than this starts again."""
+_REMOVE = delete(embeddings).where(embeddings.c.vehicle.in_(bindparam("seqs", expanding=True)))
 
 
 class Embedding(NamedTuple):
@@ -26,8 +27,8 @@ def save_embeddings(connection: Connection, new: Sequence[Embedding]) -> None:
     """Each replaces its vehicle's last one, whichever model made that."""
     if new:
         rows = [{"seq": seq, **each._asdict()} for seq, each in enumerate(new, head(connection, embeddings) + 1)]
-        connection.execute(delete(embeddings).where(embeddings.c.vehicle.in_([each.vehicle for each in new])))
-        connection.execute(insert(embeddings), rows)
+        connection.execute(_REMOVE, {"seqs": [each.vehicle for each in new]})
+        add(connection, embeddings, rows)
 
 
 def erase_embeddings(connection: Connection, vehicles: Collection[int]) -> None:

@@ -15,7 +15,7 @@ from dave.schema.camera import Origin
 from dave.schema.counts import LOOKS
 from dave.schema.event import Event, Vehicle
 from dave.schema.filters import EventFilter, StoredFilter
-from dave.store.dialects import upsert
+from dave.store.rows import add_missing
 from dave.store.tables import facets
 from dave_models.labels import UNKNOWN, category_of
 
@@ -76,7 +76,7 @@ def register(connection: Connection, used: Collection[Facet]) -> list[int]:
     """Their ids."""
     if ids := {facet: facet.id for facet in set(used)}:
         rows = [{"id": number, **facet._asdict()} for facet, number in ids.items()]
-        connection.execute(upsert(connection, facets).on_conflict_do_nothing(), rows)
+        add_missing(connection, facets, rows)
     return [ids[facet] for facet in used]
 
 

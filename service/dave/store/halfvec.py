@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Dialect, LargeBinary, TypeDecorator, func
 from sqlalchemy.types import TypeEngine, UserDefinedType
 
@@ -20,7 +21,7 @@ class _Pgvector(UserDefinedType[bytes]):
         return f"HALFVEC({WIDTH})"
 
     def bind_processor(self, dialect: Dialect) -> Callable[[bytes | None], str | None]:
-        return lambda packed: str(np.frombuffer(packed, HALF).tolist()) if packed else None
+        return lambda packed: to_json(np.frombuffer(packed, HALF).tolist()).decode() if packed else None
 
     def column_expression(self, column: ColumnElement[bytes]) -> ColumnElement[bytes]:
         return func.halfvec_send(column, type_=self)

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from dave.pipeline.fusion import pooled
 from dave.schema.camera import Origin
@@ -14,12 +14,16 @@ from dave.schema.event import Event, Vehicle
 from dave.store.embeddings import Embedding, save_embeddings
 from dave.store.facets import event_facet, register, vehicle_facet
 from dave.store.paging import EVENTS, VEHICLES, note_extents
-from dave.store.rows import head, put
+from dave.store.rows import add, head, put
 from dave.store.sizes import weigh
 from dave.store.tables import crops, dossiers, events, paths, scenes, vehicles
 from dave.store.tallies import tally
 
 Row = dict[str, Any]
+
+_NAMES = bindparam("names", expanding=True)
+_END_DOSSIERS = delete(dossiers).where(dossiers.c.id.in_(_NAMES))
+_SEQS = select(vehicles.c.id, vehicles.c.seq).where(vehicles.c.id.in_(_NAMES))
 
 
 class Saved(NamedTuple):
@@ -60,7 +64,7 @@ class Pending:
         ]
         put(connection, dossiers, going_on)
         if ended:
-            connection.execute(delete(dossiers).where(dossiers.c.id.in_(ended)))
+            connection.execute(_END_DOSSIERS, {"names": list(ended)})
         for table, rows in ((crops, list(self.crops.values())), (scenes, self.scenes), (paths, self.paths)):
             put(connection, table, [row for row in rows if row["vehicle"] not in rejected])
             if rejected:
@@ -73,13 +77,12 @@ class Pending:
             row = {"seq": seq, "id": event.id, "camera": event.camera, "kind": event.kind, "facet": facet}
             row |= {"vehicle": event.vehicle.id, "stored": None} if event.vehicle else {"vehicle": None, "stored": now}
             rows.append(row | {"time": event.time.timestamp(), "body": event.model_dump_json()})
-        connection.execute(insert(events), rows)
+        add(connection, events, rows)
         note_extents(connection, EVENTS, rows)
 
     def _write_vehicles(self, connection: Connection) -> list[int]:
         """Returns the `seq` of those that have exited."""
-        known = select(vehicles.c.id, vehicles.c.seq).where(vehicles.c.id.in_(self.vehicles))
-        seqs: dict[str, int] = dict(connection.execute(known).all())
+        seqs: dict[str, int] = dict(connection.execute(_SEQS, {"names": list(self.vehicles)}).all())
         if new := [name for name in self.vehicles if name not in seqs]:
             seqs |= {name: seq for seq, name in enumerate(new, head(connection, vehicles) + 1)}
         saved, rows, vectors = self.vehicles.values(), [], []

@@ -10,6 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import StrDumperUnknown
 from sqlalchemy import Connection, create_engine, event, text
 
+from dave.store.dialects import without_nul
 from dave.store.errors import BUSY_SECONDS, StoreError
 from dave_models.errors import DaveError
 
@@ -30,23 +31,15 @@ _KEPT_CONNECTIONS, _MOST_CONNECTIONS = 4, 12
 """For one process. Further threads wait for their turn, where they would use up the server's connections."""
 _OTHER_SESSIONS = """SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid()
     AND datname = current_database() AND application_name = current_setting('application_name')"""
-_ESCAPED_NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
 _BAD_URL = (
     "the database URL must look like postgresql://user:password@host:5432/name,"
     " with any @ : / ? # % or space in the password percent-encoded"
 )
 
 
-def _without_nul(value: str) -> str:
-    """PostgreSQL's text cannot hold a NUL, and one escaped in a row's JSON fails every query that looks into it."""
-    if "\\u0000" in value and value[0] in "{[":
-        value = _ESCAPED_NUL.sub(r"\1\\ufffd", value)
-    return value.replace("\0", "\ufffd")
-
-
 class _TextDumper(StrDumperUnknown):
     def dump(self, obj: str) -> bytes:
-        return _without_nul(obj).encode()
+        return without_nul(obj).encode()
 
 
 def _configure(connection: psycopg.Connection[Any], _record: object) -> None:
@@ -87,7 +80,7 @@ class Postgres:
             "postgresql+psycopg://",
             connect_args=given | {"autocommit": True},  # Transactions are begun explicitly.
             hide_parameters=True,
-            json_serializer=lambda value: _without_nul(json.dumps(value)),
+            json_serializer=lambda value: without_nul(json.dumps(value)),
             use_native_hstore=False,
             pool_size=_KEPT_CONNECTIONS,
             max_overflow=_MOST_CONNECTIONS - _KEPT_CONNECTIONS,

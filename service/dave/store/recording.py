@@ -1,9 +1,9 @@
 """What the recorder reads and writes, all within one transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from dave.schema.camera import Origin
 from dave.schema.dossier import Dossier
@@ -11,31 +11,49 @@ from dave.schema.entries import Candidate, RunReport
 from dave.schema.event import Event, Vehicle
 from dave.schema.filters import EventQuery
 from dave.schema.rules import Roster
-from dave.store.cameras import StoredCamera, select_camera
+from dave.store.cameras import StoredCamera, select_camera, select_cameras
 from dave.store.database import Database
 from dave.store.history import select_events
 from dave.store.pending import Pending, Saved
+from dave.store.rows import change
 from dave.store.runs import Run, as_run
 from dave.store.tables import cameras, dossiers, events, runs, spans
 
+# Building a statement takes longer than running it.
+_ADD_SPAN = insert(spans)
+_LENGTHEN_SPAN = update(spans).where(
+    spans.c.epoch == bindparam("run"),
+    spans.c.until == bindparam("from"),
+    spans.c.roster == func.coalesce(bindparam("rules"), spans.c.roster),
+)
+
 
 class Batch:
-    """Vehicles and events are held back, and written together at the end."""
+    """Vehicles, events and the runs' progress are held back, and written together at the end."""
 
     def __init__(self, connection: Connection, *, keeps_pictures: bool) -> None:
         self.keeps_pictures = keeps_pictures
         """False while the disk is nearly full."""
         self._connection, self._pending = connection, Pending()
         self._execute = connection.execute
+        self._cameras: dict[str, StoredCamera] = {}
+        self._runs: dict[int, Run] = {}
+
+    def expect(self, camera_ids: Collection[str]) -> None:
+        """Look these up in one go."""
+        if camera_ids:
+            self._cameras |= {stored.camera.id: stored for stored in select_cameras(self._connection, camera_ids)}
 
     def camera(self, camera_id: str) -> StoredCamera | None:
-        return select_camera(self._connection, camera_id)
+        return self._cameras.get(camera_id) or select_camera(self._connection, camera_id)
 
     def run(self, epoch: int) -> Run | None:
+        self._write_runs()
         row = self._execute(select(runs).where(runs.c.epoch == epoch)).first()
         return as_run(row) if row else None
 
     def open_runs(self, camera: str | None = None) -> list[Run]:
+        self._write_runs()
         query = select(runs).where(~runs.c.closed).order_by(runs.c.epoch)
         return [as_run(row) for row in self._execute(query.where(runs.c.camera == camera) if camera else query)]
 
@@ -50,8 +68,15 @@ class Batch:
         return [Dossier.model_validate_json(body) for _, body in sorted(rows)]
 
     def save_run(self, run: Run) -> None:
-        progress = {"next_number": run.next_number, "last_time": run.last_time, "closed": run.closed}
-        self._execute(update(runs).where(runs.c.epoch == run.epoch), progress)
+        self._runs[run.epoch] = run
+
+    def _write_runs(self) -> None:
+        rows = [
+            {"epoch": run.epoch, "next_number": run.next_number, "last_time": run.last_time, "closed": run.closed}
+            for run in self._runs.values()
+        ]
+        change(self._connection, runs, rows)
+        self._runs = {}
 
     def mark_finished(self, run: Run, damage: str | None) -> None:
         self._execute(
@@ -61,14 +86,10 @@ class Batch:
     def add_span(self, report: RunReport) -> None:
         """It lengthens the span that it follows on from, if there is one with the same rules."""
         roster = (report.roster or self._roster(report.camera)).model_dump_json()
-        previous = update(spans).where(
-            spans.c.epoch == report.epoch,
-            spans.c.until == report.since,
-            (spans.c.roster == roster) | (report.since == report.time),
-        )
-        if not self._execute(previous, {"until": report.time}).rowcount:
+        previous = {"run": report.epoch, "from": report.since, "rules": None if report.since == report.time else roster}
+        if not self._execute(_LENGTHEN_SPAN, previous | {"until": report.time}).rowcount:
             span = {"epoch": report.epoch, "since": report.since, "until": report.time, "roster": roster}
-            self._execute(insert(spans), span)
+            self._execute(_ADD_SPAN, span)
 
     def end_last_span(self, end: RunReport) -> None:
         """A run that was cut short has counted beyond its last report, and perhaps made none."""
@@ -117,6 +138,7 @@ class Batch:
     def flush(self) -> None:
         pending, self._pending = self._pending, Pending()
         pending.write(self._connection)
+        self._write_runs()
 
 
 @contextmanager

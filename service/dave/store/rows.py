@@ -1,31 +1,68 @@
 """Writing many rows with one statement, and numbering them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Insert, Select, Table, case, func, select
+from sqlalchemy import Connection, Executable, LargeBinary, Select, Table, case, cast, func, select, update
 
-from dave.store.dialects import upsert
+from dave.store.bulk import Bulk, Rows
 from dave.store.tables import heads
 
-Rows = Sequence[Mapping[str, Any]]
-_PUTS: dict[tuple[object, ...], Insert] = {}
+_BUILT: dict[tuple[object, ...], tuple[Bulk, Executable]] = {}
 
 
-def put(connection: Connection, table: Table, rows: Rows, *, least: str = "", greatest: str = "") -> None:
-    """Insert the rows, or update those with the same key. The columns `least` and `greatest` only fall and rise."""
-    if not rows:
-        return
-    # Building the statement takes longer than running it.
-    if (key := (connection.dialect.name, table, least, greatest, *rows[0])) not in _PUTS:
-        statement = upsert(connection, table)
-        news: dict[str, Any] = {name: statement.excluded[name] for name in rows[0] if not table.c[name].primary_key}
+def _write(connection: Connection, table: Table, rows: Rows, how: object, build: Callable[[Bulk], Executable]) -> None:
+    """Building a statement takes longer than running it, so that is done once for each `how`."""
+    if rows:
+        if (key := (connection.dialect.name, table, how, *rows[0])) not in _BUILT:
+            _BUILT[key] = (bulk := Bulk(connection, table, list(rows[0]))), build(bulk)
+        bulk, statement = _BUILT[key]
+        bulk.execute(connection, statement, rows)
+
+
+def add(connection: Connection, table: Table, rows: Rows) -> None:
+    _write(connection, table, rows, add, lambda bulk: bulk.insert(connection))
+
+
+def add_missing(connection: Connection, table: Table, rows: Rows) -> None:
+    _write(connection, table, rows, add_missing, lambda bulk: bulk.insert(connection).on_conflict_do_nothing())
+
+
+def change(connection: Connection, table: Table, rows: Rows) -> None:
+    """Update the rows that have these keys. The columns that are not given stay as they are."""
+
+    def build(bulk: Bulk) -> Executable:
+        news = {name: value for name, value in bulk.values.items() if not table.c[name].primary_key}
+        return update(table).where(*(key == bulk.values[key.name] for key in table.primary_key)).values(news)
+
+    _write(connection, table, rows, change, build)
+
+
+def put(
+    connection: Connection, table: Table, rows: Rows, *, least: str = "", greatest: str = "", longer: str = ""
+) -> None:
+    """Insert the rows, or update those with the same key.
+
+    The columns `least` and `greatest` only fall and rise, and the blob `longer` is appended to.
+    """
+
+    def build(bulk: Bulk) -> Executable:
+        statement = bulk.insert(connection)
+        news = {name: statement.excluded[name] for name in bulk.values if not table.c[name].primary_key}
         for name in filter(None, (least, greatest)):
             old, new = table.c[name], news[name]
             news[name] = case((new < old if name == least else new > old, new), else_=old)
-        _PUTS[key] = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=news)
-    connection.execute(_PUTS[key], rows)
+        if longer:
+            news[longer] = cast(table.c[longer].op("||")(news[longer]), LargeBinary)
+        return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=news)
+
+    key_of = itemgetter(*table.primary_key.columns.keys())
+    while rows:  # PostgreSQL lets a statement touch a row only once.
+        firsts: dict[object, Mapping[str, Any]] = {}
+        rows = [row for row in rows if firsts.setdefault(key_of(row), row) is not row]
+        _write(connection, table, list(firsts.values()), (least, greatest, longer), build)
 
 
 @cache

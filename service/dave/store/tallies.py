@@ -78,9 +78,8 @@ _LOGGED = (
     .join(events, events.c.vehicle == vehicles.c.id)
     .order_by(vehicles.c.seq, events.c.seq)
 )
-_HOUR = select(tallies.c.until, tallies.c.records).where(
-    *(each == bindparam(each.name) for each in tallies.primary_key)
-)
+_LOGGED_OF_SOME = _LOGGED.where(vehicles.c.seq.in_(bindparam("seqs", expanding=True)))
+_LOOKS = select(*looks.c["id", *LOOKS])
 
 
 def _from_log(rows: Iterable[Row[Any]]) -> Iterator[tuple[str, Counted]]:
@@ -98,7 +97,7 @@ def _from_log(rows: Iterable[Row[Any]]) -> Iterator[tuple[str, Counted]]:
 
 
 def _known_looks(connection: Connection) -> dict[Look, int]:
-    return {tuple(look): number for number, *look in connection.execute(select(*looks.c["id", *LOOKS]))}
+    return {tuple(look): number for number, *look in connection.execute(_LOOKS).all()}
 
 
 def tally(connection: Connection, seqs: Collection[int]) -> None:
@@ -106,7 +105,7 @@ def tally(connection: Connection, seqs: Collection[int]) -> None:
     known = _known_looks(connection)
     records: dict[tuple[object, ...], list[tuple[int, int, int]]] = defaultdict(list)
     ends: dict[tuple[object, ...], float] = defaultdict(float)
-    for camera, counted in _from_log(connection.execute(_LOGGED.where(vehicles.c.seq.in_(seqs))).all()):
+    for camera, counted in _from_log(connection.execute(_LOGGED_OF_SOME, {"seqs": list(seqs)}).all()):
         if counted.look not in known:
             values = dict(zip(LOOKS, counted.look, strict=True))
             known[counted.look] = connection.scalars(insert(looks).returning(looks.c.id), values).one()
@@ -118,9 +117,8 @@ def tally(connection: Connection, seqs: Collection[int]) -> None:
     rows = []
     for place, new in records.items():
         row = dict(zip(tallies.primary_key.columns.keys(), place, strict=True))
-        until, old = connection.execute(_HOUR, row).first() or (0, b"")
-        rows.append(row | {"until": max(until, ends[place]), "records": old + np.array(new, RECORD).tobytes()})
-    put(connection, tallies, rows)
+        rows.append(row | {"until": ends[place], "records": np.array(new, RECORD).tobytes()})
+    put(connection, tallies, rows, greatest="until", longer="records")
 
 
 class Tallies:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection, MetaData, Table, func, select, text
 
 import dave.store
+from dave.store.bulk import Bulk
 from dave.store.tables import metadata
 
 _ROWS, _ROWS_WITH_PICTURES = 2000, 32
@@ -44,13 +45,6 @@ def _verbatim(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
     return sa.cast(column, sa.Text).label(column.name) if isinstance(column.type, sa.JSON) else column
 
 
-def _slot(column: sa.Column[Any], target: Connection) -> sa.ColumnElement[Any]:
-    if not isinstance(column.type, sa.JSON):
-        return sa.bindparam(column.name, type_=column.type)
-    slot = sa.bindparam(column.name, type_=sa.Text)
-    return slot if target.dialect.name == "sqlite" else sa.cast(slot, sa.JSON)
-
-
 @contextmanager
 def _emptied(connection: Connection, table: Table) -> Iterator[None]:
     """PostgreSQL builds an index far faster than it adds to one, above all the index of the embeddings."""
@@ -72,11 +66,11 @@ def copy(source: Connection, target: Connection, on_rows: Callable[[int], None])
     """In place of all that `target` holds. One of the two is SQLite, and its tables say what there is to copy."""
     for table in tables_in(source if source.dialect.name == "sqlite" else target):
         size = _ROWS_WITH_PICTURES if any(isinstance(each.type, sa.LargeBinary) for each in table.c) else _ROWS
-        insert = table.insert().values({column.name: _slot(column, target) for column in table.c})
+        insert = (bulk := Bulk(target, table, table.c.keys())).insert(target)
         query = select(*map(_verbatim, table.c)).execution_options(yield_per=size)
         with _emptied(target, table), source.execute(query) as result:
             for rows in result.partitions():
-                target.execute(insert, [row._asdict() for row in rows])
+                bulk.execute(target, insert, [row._asdict() for row in rows])
                 on_rows(len(rows))
         if (key := table.autoincrement_column) is not None:
             set_last_id(target, key, last_id(source, key))

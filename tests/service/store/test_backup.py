@@ -119,7 +119,8 @@ def test_memory_does_not_grow_with_the_site(postgres, tmp_path):
         tracemalloc.stop()
         return most
 
-    assert peak(500) < 500 * 30_000 / 2
+    small = peak(100)
+    assert peak(600) - small < 500 * 30_000 / 4
 
 
 def test_records_are_replaced_only_on_request_and_never_under_a_running_service(database, tmp_path):
