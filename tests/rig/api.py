@@ -12,6 +12,7 @@ import httpx
 from tests.rig.service import RunningService, environment
 from tests.rig.waiting import wait_for
 
+from dave.api import limits
 from dave.bus.bus import Bus, BusError
 from dave.bus.embedded import url_of
 from dave.schema.base import utc
@@ -23,12 +24,13 @@ _VALKEY = "import sys, pathlib, dave.bus.embedded as e; e.become_valkey(*map(pat
 # `dave api`, but for its refusal of SQLite.
 _API = """
 import socket, sys
+from dave.api import limits
 from dave.api.access import ensure_tokens
 from dave.api.app import run_api
 from dave.pipeline.models import Models
 from dave.schema.settings import Settings
 from dave.store.database import Database
-settings = Settings.load()
+limits.SOCKETS, settings = int(sys.argv[4]), Settings.load()
 database, listener = Database.of(settings), socket.socket(fileno=int(sys.argv[1]))
 run_api(listener, settings, ensure_tokens(settings), database, Models(device="cpu"), sys.argv[2], sys.argv[3])
 """
@@ -37,7 +39,7 @@ run_api(listener, settings, ensure_tokens(settings), database, Models(device="cp
 class Api(RunningService):
     """Its port is open at once, and requests wait there until it has started."""
 
-    def __init__(self, site, name):
+    def __init__(self, site, name, sockets):
         self.data_dir, self.media, self._log = site.folder, site.folder / "media", site.folder / f"{name}.log"
         settings = {"DAVE_DATA_DIR": str(site.folder), "DAVE_API_TOKEN": site.token, "OPENBLAS_NUM_THREADS": "1"}
         settings |= {} if site.database.file else {"DAVE_DATABASE_URL": site.location}
@@ -45,7 +47,7 @@ class Api(RunningService):
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self.url, self.token = f"http://127.0.0.1:{listener.getsockname()[1]}", site.token
             self.process = subprocess.Popen(
-                [sys.executable, "-c", _API, str(listener.fileno()), site.redis_url, name],
+                [sys.executable, "-c", _API, str(listener.fileno()), site.redis_url, name, str(sockets)],
                 pass_fds=[listener.fileno()],
                 stdout=log,
                 stderr=log,
@@ -102,8 +104,8 @@ class Site:
         self._valkey.kill()
         self._valkey.wait()
 
-    def api(self, name="api"):
-        return self._cleanup.enter_context(Api(self, name))
+    def api(self, name="api", sockets=limits.SOCKETS):
+        return self._cleanup.enter_context(Api(self, name, sockets))
 
     def log(self, *events):
         """As the recorder does it."""

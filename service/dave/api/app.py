@@ -115,6 +115,8 @@ def run_api(
     allow_many_sockets()
     config = uvicorn.Config(
         ReplyHeaders(StatedLimit(create_app(Service(settings, builtin_tokens, database, models, redis_url, instance)))),
+        http="h11",  # With httptools, uvicorn would keep a stranger's headers in memory whatever their size.
+        h11_max_incomplete_event_size=limits.HEAD_BYTES,
         log_config=None,
         log_level="warning",  # At `info` it would log each WebSocket's query, token and all.
         access_log=False,

@@ -112,20 +112,19 @@ def patched(service: Service, old: Camera, fields: dict[str, Any]) -> Camera:
 
 def _save(service: Service, camera_id: str, change: Callable[[Camera | None], Camera]) -> CameraView:
     """A file must give the same entries if it is read again after a crash. Once it is read, its rules may change."""
+    before = service.cameras.get(camera_id)
+    begun = before and service.runs.last_reading(before)
+    free = Rules.model_fields if before and before.finished else ()
 
     def checked(old: Camera | None) -> Camera:
         new = change(old)
-        changed = {
-            name for name in _READ_WITH if old and new.url == old.url and getattr(new, name) != getattr(old, name)
-        }
-        if changed and (stored := service.cameras.get(camera_id)):
-            fixed = changed - Rules.model_fields.keys() if stored.finished else changed
-            if fixed and service.runs.last_reading(stored):
-                raise HTTPException(
-                    409,
-                    f"{', '.join(sorted(fixed))}: a file keeps the settings that its reading began with; delete the "
-                    "camera and add it again, or change its rules once it is finished, and recount",
-                )
+        fixed = [name for name in _READ_WITH if name not in free] if begun and old and new.url == old.url else []
+        if changed := [name for name in fixed if getattr(new, name) != getattr(old, name)]:
+            raise HTTPException(
+                409,
+                f"{', '.join(changed)}: a file keeps the settings that its reading began with; delete the camera and "
+                "add it again, or change its rules once it is finished, and recount",
+            )
         return new
 
     stored = service.cameras.save(camera_id, checked)

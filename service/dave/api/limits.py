@@ -1,5 +1,7 @@
 """How much a client may send or hold. docs/api.md states each."""
 
+HEAD_BYTES = 2**16
+"""A request's URL and headers."""
 BODY_BYTES = 4 * 2**20
 """Several times a camera with all the polygons that it may have."""
 PICTURE_BYTES = 32 * 2**20

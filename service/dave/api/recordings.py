@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import IO, Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, Field
 
 from dave.api import limits
@@ -55,9 +56,9 @@ async def _receive(request: Request, uploads: Uploads, file: IO[bytes]) -> None:
     while chunk := await asyncio.wait_for(anext(chunks), _SILENCE_SECONDS):
         pending += chunk
         if len(pending) >= _WRITE_BYTES:
-            await asyncio.to_thread(write, pending)
+            await run_in_threadpool(write, pending)
             pending = bytearray()
-    await asyncio.to_thread(write, pending)
+    await run_in_threadpool(write, pending)
 
 
 @router.post("", status_code=201, max_body_size=limits.UPLOAD_BYTES, openapi_extra={"requestBody": _BODY})
@@ -70,7 +71,7 @@ async def upload_recording(service: Served, request: Request, sent: Annotated[_S
         with uploads.receiving(name) as file:
             uploads.check_room(int(request.headers.get("content-length", 0)))
             await _receive(request, uploads, file)
-            path = await asyncio.to_thread(uploads.keep, file, name, sent.modified)
+            path = await run_in_threadpool(uploads.keep, file, name, sent.modified)
     except BadUploadError as error:
         raise HTTPException(422, f"{name}: {error}") from None
     except NoRoomError as error:

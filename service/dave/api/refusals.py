@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, get_type_hints
 
 from fastapi import HTTPException, Request, WebSocket
@@ -30,8 +31,10 @@ log = logging.getLogger(__name__)
 async def only_text(connection: HTTPConnection) -> None:
     """A dependency of every route."""
     values: list[object] = [connection.path_params, connection.query_params.multi_items()]
-    if isinstance(connection, Request) and connection.scope["route"].body_field and await connection.body():
-        values += [await connection.json()] if "json" in connection.headers.get("content-type", "") else []
+    is_json = "json" in connection.headers.get("content-type", "").lower()
+    if isinstance(connection, Request) and connection.scope["route"].body_field and is_json:
+        with suppress(ValueError, RecursionError):  # The route itself refuses those.
+            values.append(await connection.json())
     while values:
         if isinstance(value := values.pop(), dict | list | tuple):
             values += value.items() if isinstance(value, dict) else value

@@ -18,14 +18,14 @@ from dave.bus.bus import feed_channel
 from dave.bus.relay import Relay
 from dave.schema.base import Input, explain
 from dave.schema.filters import EventFilter, choices
-from dave.schema.live import Feed
+from dave.schema.live import Feed, PictureSize
 from dave.store.cameras import StoredCamera
 from dave.store.database import StoreError
 
 router = APIRouter(prefix="/v1")
 
 _WALL_CAMERAS = 64
-_LIVE_BUFFER_FRAMES = 8
+_BUFFERED_FRAMES, _BUFFERED_PICTURES = 8, 2
 _LIVE_FEEDS = [feed for feed in get_args(Feed) if feed != "snapshots"]
 _INVALID, _REVOKED, _TRY_AGAIN_LATER = 1007, 1008, 1013
 _CLOSE_SECONDS = 5
@@ -123,7 +123,8 @@ class _Wall:
 
     def show(self, cameras: Iterable[str], feed: Feed) -> None:
         self.close()
-        self._frames = {camera: deque(maxlen=_LIVE_BUFFER_FRAMES) for camera in cameras}
+        most = _BUFFERED_PICTURES if feed in get_args(PictureSize) else _BUFFERED_FRAMES
+        self._frames = {camera: deque(maxlen=most) for camera in cameras}
         for camera, frames in self._frames.items():
 
             def keep(frame: bytes, frames: deque[bytes] = frames) -> None:

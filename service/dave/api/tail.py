@@ -25,6 +25,8 @@ _KEPT_EVENTS = 2000
 """Four seconds of a thousand cameras."""
 _TURN_EVENTS = 100
 """A subscriber sends this many at most before the others have their turn."""
+_CATCH_UP_READS = 2
+"""At once, so that a crowd that resumes leaves threads and connections for the tail and for requests."""
 _CHECK_SECONDS = 1
 """Redis only says when to look, so a lost announcement costs this long at most."""
 _EVERYTHING = EventFilter()
@@ -66,7 +68,7 @@ class Tail:
         self._events: list[Logged] = []
         """All those after `_start`, up to `_head`."""
         self._start = self._head = self._followers = 0
-        self._grown = asyncio.Event()
+        self._grown, self._catching_up = asyncio.Event(), asyncio.Semaphore(_CATCH_UP_READS)
         self._reader: asyncio.Task[None] | None = None
 
     @contextmanager
@@ -93,7 +95,8 @@ class Tail:
         with self._open(head):
             while True:
                 if cursor < max(self._start, head):
-                    page, cursor = await asyncio.to_thread(next_messages, self._history, wanted, cursor)
+                    async with self._catching_up:
+                        page, cursor = await asyncio.to_thread(next_messages, self._history, wanted, cursor)
                     for message in page.items:
                         await send(message)
                 elif cursor < self._head:

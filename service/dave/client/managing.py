@@ -13,6 +13,7 @@ from dave.schema.adaptation import AdaptationState
 from dave.schema.job import UNFINISHED, Job, JobKind, JobState
 from dave.schema.settings import Role
 from dave.schema.source import Upload
+from dave.schema.system import System
 from dave.schema.token import Me, TokenView
 from dave.schema.webhook import WebhookView
 from dave_models.errors import DaveError
@@ -25,6 +26,10 @@ class Managing:
 
     def me(self) -> Me:
         return self._remote.one(Me, "GET", "/v1/me")
+
+    def system(self) -> System:
+        """Workers, queues, drops, latency, disk and alerts."""
+        return self._remote.one(System, "GET", "/v1/system")
 
     def tokens(self) -> list[TokenView]:
         return self._remote.all(TokenView, "/v1/tokens")

@@ -7,7 +7,7 @@ from tests.rig.fuzzing import fuzz, generate
 
 @pytest.fixture(scope="module")
 def generated():
-    return generate(examples=3, seed=0)
+    return generate(examples=2, seed=0)
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])

@@ -17,7 +17,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 import dave
 from dave.api import limits
-from dave.api.app import allow_many_sockets, create_app
+from dave.api.app import create_app
 
 PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/docs", "/docs.js", "/static", "/"}
 ONLY_ASKING = {"/v1/annotate", "/v1/counts", "/v1/counts/vehicles", "/v1/search"}
@@ -35,7 +35,7 @@ def filled(path):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with site_without_workers(tmp_path_factory.mktemp("guards")) as site:
-        site.apis = site.api("one"), site.api("two")
+        site.apis = site.api("one"), site.api("two", sockets=20)
         site.apis[0].add("0", "rtsp://127.0.0.1:1/never-opened", enabled=False)
         site.apis[1].get("/healthz")
         yield site
@@ -161,6 +161,18 @@ def test_too_large_a_body_is_refused_before_it_is_sent(api, path, most, words):
     assert reply.endswith(f'{{"detail":"the body may be {words} at most"}}')
 
 
+def test_endless_headers_are_cut_off(api):
+    with socket.create_connection(("127.0.0.1", api.http.base_url.port), timeout=30) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: a\r\nX-Long: " + b"a" * limits.HEAD_BYTES)
+        assert connection.recv(12) == b"HTTP/1.1 400"
+
+
+@pytest.mark.parametrize("kind", ["application/json", "Application/JSON", "text/json"])
+@pytest.mark.parametrize("body", [b"{", b"\xff", b"[" * 100_000, b'{"name": "\\u0000"}'], ids=range(4))
+def test_a_body_that_is_no_usable_json_is_refused(api, kind, body):
+    assert api.http.patch("/v1/cameras/0", content=body, headers={"Content-Type": kind}).status_code in (400, 422)
+
+
 def test_a_body_of_no_stated_length_is_limited_too(api):
     reply = api.http.post("/v1/webhooks", content=(b" " * 2**20 for _ in range(5)))
     assert (reply.status_code, reply.json()["detail"]) == (413, "the body may be 4 MiB at most")
@@ -200,10 +212,9 @@ def test_subscribers_past_the_limit_are_refused_and_the_others_are_served(site):
         sockets.enter_context(connection)
         return answer
 
-    allow_many_sockets()
     api = site.apis[1]
     with api.socket("/v1/events") as first, ExitStack() as sockets:
-        assert [status() for _ in range(limits.SOCKETS)] == [101] * (limits.SOCKETS - 1) + [429]
+        assert [status() for _ in range(20)] == [101] * 19 + [429]
         site.log(camera_event("crowded"))
         assert receive(first)[0]["camera"] == "crowded"
     with ExitStack() as sockets:
