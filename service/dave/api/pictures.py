@@ -1,7 +1,9 @@
 """Annotating one picture."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from fastapi import APIRouter, HTTPException, Request
 from starlette.datastructures import UploadFile
@@ -9,34 +11,44 @@ from starlette.datastructures import UploadFile
 from dave.api.service import Served
 from dave.pipeline.picture import annotate_picture
 from dave.schema.event import AnnotatedPicture
+from dave_models.arrays import Pixels
 from dave_models.pictures import PictureError, decode_picture
+
+Result = TypeVar("Result")
 
 router = APIRouter(prefix="/v1", tags=["pictures"])
 
 _ONE_AT_A_TIME = ThreadPoolExecutor(1)
 """Bounds the memory and the CPU that pictures can take from the cameras."""
 _BINARY = {"type": "string", "format": "binary"}
-_BODIES = {
+BODIES = {
     "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}},
     "image/*": {"schema": _BINARY},
 }
 
 
-async def _uploaded(request: Request) -> bytes:
+async def uploaded(request: Request) -> tuple[bytes | None, list[tuple[str, str]]]:
+    """The picture if one was sent, and a form's other fields."""
     if not request.headers.get("content-type", "").startswith("multipart/"):
-        return await request.body()
+        declared = request.headers.get("content-type", "").startswith("image/")
+        return await request.body() or (b"" if declared else None), []
     async with request.form(max_files=1) as form:
-        return b"".join([await part.read() for part in form.values() if isinstance(part, UploadFile)])
+        # A browser sends a nameless file when none was chosen.
+        files = [part for part in form.values() if isinstance(part, UploadFile) and (part.filename or part.size)]
+        fields = [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
+        return await files[0].read() if files else None, fields
 
 
-@router.post("/annotate", openapi_extra={"requestBody": {"required": True, "content": _BODIES}})
-async def annotate(service: Served, request: Request) -> AnnotatedPicture:
-    """The vehicles in a picture, sent as the body or as a form's file. Nothing is stored."""
-    if not (data := await _uploaded(request)):
-        raise HTTPException(422, "send a picture, as the body or as a form's file")
+async def examine(data: bytes, work: Callable[[Pixels], Result]) -> Result:
     try:
-        return await asyncio.get_running_loop().run_in_executor(
-            _ONE_AT_A_TIME, lambda: annotate_picture(decode_picture(data), models=service.models)
-        )
+        return await asyncio.get_running_loop().run_in_executor(_ONE_AT_A_TIME, lambda: work(decode_picture(data)))
     except PictureError as error:
         raise HTTPException(422, str(error)) from None
+
+
+@router.post("/annotate", openapi_extra={"requestBody": {"required": True, "content": BODIES}})
+async def annotate(service: Served, request: Request) -> AnnotatedPicture:
+    """The vehicles in a picture, sent as the body or as a form's file. Nothing is stored."""
+    if not (data := (await uploaded(request))[0]):
+        raise HTTPException(422, "send a picture, as the body or as a form's file")
+    return await examine(data, lambda picture: annotate_picture(picture, models=service.models))

@@ -10,15 +10,14 @@ from dave.schema.entries import Candidate, EndReason, Entry, ExitReason, RunRepo
 from dave.schema.geometry import PathPoint
 from dave.tracking.border import is_whole
 from dave.tracking.crops import promise
+from dave.tracking.stills import StillTracker
 from dave.tracking.tracker import IDS_PER_FRAME, Tracker, Tracks
-from dave.video.frames import Frame
+from dave.video.frames import GAP_SECONDS, Frame
 from dave_models.boxes import Detections
 
 _OPENING_SECONDS = 0.25
 """A track that starts this soon after its run did, or after a gap in it, was there already."""
 _SPAN_SECONDS = 10.0
-GAP_SECONDS = 2.5
-"""A longer wait between frames does not count as analysed."""
 
 
 class Spotter:
@@ -39,6 +38,8 @@ class Spotter:
     def see(self, frame: Frame, found: Detections | None = None) -> tuple[Tracks, list[Entry]]:
         """`found` is what `search` gives for this frame, if that has been run already."""
         entries = self._keep_time(frame.time)
+        if frame.alone != isinstance(self._tracker, StillTracker):
+            entries += self.restart(StillTracker() if frame.alone else None)
         found = self._lookout.look(self._models.detector, frame, self.scope, found)
         tracks = self._tracker.update(found, frame.number, frame.time)
         self._lookout.settled = bool(tracks.confirmed.all())

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from dave.reports.coverage import Coverage
+from dave.reports.coverage import Coverage, without
 from dave.reports.figures import Timeline
 from dave.reports.series import Station, series_of
 from dave.reports.sheet import Kinds, Place, Sheet, check_size
-from dave.schema.counts import LOOKS, PLACES, CountError, CountQuery, Counts, Measure
-from dave.schema.filters import RuleFilter
+from dave.schema.counts import LOOKS, PLACE_FILTERS, PLACES, CountError, CountQuery, Counts, Measure
 from dave.schema.intervals import Interval
 from dave.schema.rules import Roster, Rules
 from dave.store.archive import Archive, Site, Span, open_archive
@@ -33,7 +32,7 @@ def count(
     `progress` hears now and then what share of a large recount is done.
     """
     with open_archive(database) as archive:
-        return _Request(database, archive, query, rules, progress).answer()
+        return Request(database, archive, query, rules, progress).answer()
 
 
 def _listing(names: Sequence[str]) -> str:
@@ -66,7 +65,7 @@ def _timeline(query: CountQuery, spans: list[Span]) -> Timeline | None:
     return Timeline(edges, query.clock, with_end=until is None)
 
 
-class _Request:
+class Request:
     def __init__(
         self,
         database: Database,
@@ -77,17 +76,18 @@ class _Request:
     ) -> None:
         self._database, self._archive, self._query, self._progress = database, archive, query, progress
         self._sites = _chosen(archive.sites(), query)
-        self._recounts = query.recount or rules is not None
-        self._rules = self._rules_to_recount(rules) if self._recounts else {}
+        self.recounts = query.recount or rules is not None
+        self._rules = self._rules_to_recount(rules) if self.recounts else {}
         spans = {camera: archive.spans(camera, *query.period) for camera in self._sites}
-        self._timeline = _timeline(query, [span for own in spans.values() for span in own])
-        self._stations = {
+        self.timeline = _timeline(query, [span for own in spans.values() for span in own])
+        self._thinned: list[str] = []
+        self.stations = {
             camera: self._station(camera, own)
             for camera, own in spans.items()
             if own or query.camera or self._sites[camera].camera  # One that is long gone is no outage.
         }
-        self._measure = self._meant(rules)
-        self._by = query.by or ["camera", *PLACES[self._measure]]
+        self.measure = self._meant(rules)
+        self._by = query.by or ["camera", *PLACES[self.measure]]
 
     def _meant(self, given: Rules | None) -> Measure:
         """The likeliest measure that there are rules for. Those sent along say most about it."""
@@ -104,20 +104,22 @@ class _Request:
         return {camera: (site.camera or Rules()).model_copy(update=changes) for camera, site in self._sites.items()}
 
     def _station(self, camera: str, spans: list[Span]) -> Station:
-        if self._recounts:
-            return Station(camera, Coverage(spans, roster := self._rules[camera].roster), roster)
+        if self.recounts:
+            if lost := self._archive.losses(camera, *self._query.period):
+                self._thinned.append(camera)
+            return Station(camera, Coverage(without(spans, lost), roster := self._rules[camera].roster), roster)
         if registered := self._sites[camera].camera:
             return Station(camera, Coverage(spans), registered.roster)
         return Station(camera, Coverage(spans), Roster.model_validate_json(self._archive.last_roster(camera)))
 
     def answer(self) -> Counts:
-        sheet = self._sheet(self._timeline) if self._timeline else None
+        sheet = self._sheet(self.timeline) if self.timeline else None
         items, summary, total = sheet.rows() if sheet else ([], [], None)
         return Counts(
-            of=self._measure,
+            of=self.measure,
             by=self._by,
             tz=str(self._query.clock),
-            recounted=self._recounts,
+            recounted=self.recounts,
             items=items,
             next=None,
             summary=summary,
@@ -126,40 +128,38 @@ class _Request:
         )
 
     def _sheet(self, timeline: Timeline) -> Sheet:
-        tallies = self._tallies(*timeline.edges[[0, -1]].tolist())
-        places = self._places(tallies)
-        sheet = Sheet(measure := self._measure, self._by, timeline, Kinds(self._query, self._by, tallies.looks))
+        self.fill(tallies := self._archive.tallies(self.measure, *timeline.period), *timeline.period)
+        places = self.places(tallies)
+        sheet = Sheet(measure := self.measure, self._by, timeline, Kinds(self._query, self._by, tallies.looks))
         check_size(len(places) * len(timeline))
         for place, own in places.items():
-            sources = [(self._stations[series.camera], series) for series in own]
+            sources = [(self.stations[series.camera], series) for series in own]
             elapsed = [station.elapsed(measure, series, sheet.times) for station, series in sources]
             parts = (part for station, series in sources for part in station.marks(measure, series, tallies))
             present = (part for station, series in sources for part in station.already_present(series, tallies))
             sheet.add(place, parts, present if measure == "visits" else (), np.mean(elapsed, axis=0))
         return sheet
 
-    def _tallies(self, since: float, until: float) -> Tallies:
-        tallies = self._archive.tallies(self._measure, since, until)
+    def fill(self, tallies: Tallies, since: float, until: float) -> None:
         # Every vehicle has a movement, but on a camera that never had legs it says nothing.
-        ruled_only = self._recounts or self._measure == "movements"
-        cameras = [camera for camera, each in self._stations.items() if each.series(self._measure) or not ruled_only]
-        if self._recounts:
+        ruled_only = self.recounts or self.measure == "movements"
+        cameras = [camera for camera, each in self.stations.items() if each.series(self.measure) or not ruled_only]
+        if self.recounts:
             from dave.reports.recount import Recount, recount  # It loads OpenCV, which other reports do without.
 
-            jobs = [Recount(camera, since, until, self._rules[camera], self._measure) for camera in cameras]
+            jobs = [Recount(camera, since, until, self._rules[camera], self.measure) for camera in cameras]
             for camera, traffic in recount(self._database, jobs, progress=self._progress):
                 tallies.include(camera, traffic)
         else:
             for camera in cameras:
                 tallies.include_recorded(camera)
-        return tallies
 
-    def _places(self, tallies: Tallies) -> dict[Place, list[Series]]:
+    def places(self, tallies: Tallies) -> dict[Place, list[Series]]:
         """The series that the filters accept, gathered as `by` says."""
-        listed = [series for station in self._stations.values() for series in station.series(self._measure)]
-        found = sorted(each._replace(way="") if self._measure == "visits" else each for each in tallies.series)
-        fields = {series: self._stations[series.camera].fields(self._measure, series) for series in (*listed, *found)}
-        for name in RuleFilter.model_fields:
+        listed = [series for station in self.stations.values() for series in station.series(self.measure)]
+        found = sorted(each._replace(way="") if self.measure == "visits" else each for each in tallies.series)
+        fields = {series: self.stations[series.camera].fields(self.measure, series) for series in (*listed, *found)}
+        for name in PLACE_FILTERS:
             if wanted := getattr(self._query, name):
                 names = {
                     series: {own[name], series.way if name == "direction" else own[name]}
@@ -175,21 +175,23 @@ class _Request:
         return places
 
     def _has_rules(self, measure: Measure) -> bool:
-        return any(station.series(measure) for station in self._stations.values())
+        return any(station.series(measure) for station in self.stations.values())
 
     def _notes(self, doubtful: int) -> Iterator[str]:
-        if not self._stations and (self._timeline or self._query.label):
+        if not self.stations and (self.timeline or self._query.label):
             yield "No camera matches."
-        elif not self._timeline:
+        elif not self.timeline:
             yield "Nothing was analysed."
-        elif not self._has_rules(self._measure):
-            yield f"No camera here has {_RULES_FOR[self._measure]}."
-        elif self._measure == "vehicles" and not self._query.of and self._has_rules("crossings"):
+        elif not self._has_rules(self.measure):
+            yield f"No camera here has {_RULES_FOR[self.measure]}."
+        elif self.measure == "vehicles" and not self._query.of and self._has_rules("crossings"):
             yield "These are the vehicles anywhere in the picture. For those that crossed a line, add line to `by`."
         if doubtful:
             filtered = " or ".join(name for name in LOOKS if getattr(self._query, name))
             yield f"{doubtful:,} more of unknown {filtered} might match, and are left out."
-        for camera, station in self._stations.items():
+        for camera in self._thinned:
+            yield f"Vehicles of camera {camera} have been deleted and cannot be recounted; their time is not covered."
+        for camera, station in self.stations.items():
             if self._sites[camera].origin.simulated:
                 yield f"Camera {camera} is simulated."
             if seconds := station.coverage.overlap_seconds:

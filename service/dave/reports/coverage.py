@@ -1,15 +1,32 @@
 """When one camera was analysed, by which run and under which rules."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dave.schema.rules import Roster
-from dave.store.archive import Span
+from dave.store.archive import Loss, Span
 from dave.store.tallies import Marks
 
 Seconds = NDArray[np.float64]
+
+
+def without(spans: Sequence[Span], losses: Sequence[Loss]) -> list[Span]:
+    """What is left of the spans, in their order. `losses` come earliest first."""
+    by_run, left = defaultdict(list), []
+    for loss in losses:
+        by_run[loss.epoch].append(loss)
+    for span in spans:
+        since = span.since
+        for loss in by_run[span.epoch]:
+            if since < loss.since < span.until:
+                left.append(span._replace(since=since, until=loss.since))
+            since = max(since, loss.until) if loss.since < span.until else since
+        if since <= span.until:
+            left.append(span._replace(since=since))
+    return left
 
 
 class Coverage:

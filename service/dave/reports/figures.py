@@ -14,6 +14,7 @@ from dave.store.tallies import Marks
 Columns = dict[str, list[Any]]
 Integers = NDArray[np.integer[Any]]
 
+SPEED_STEP_KMH = 5
 _QUARTER_SECONDS = 900
 _FULL_COVERAGE = 0.95
 """Under this, an outage would pass for a lull, and the peak hour gets no factor."""
@@ -33,6 +34,10 @@ class Timeline:
 
     def __len__(self) -> int:
         return len(self.edges) - 1
+
+    @property
+    def period(self) -> tuple[float, float]:
+        return float(self.edges[0]), float(self.edges[-1])
 
     def label(self, time: float) -> str:
         return datetime.fromtimestamp(round(time, 3), self.zone).isoformat()
@@ -90,6 +95,12 @@ class Histogram:
     def merge(self, other: "Histogram") -> None:
         self._tenths += other._tenths
         self._counts += other._counts
+
+    def speeds(self) -> list[int]:
+        """How many there are in each step of `SPEED_STEP_KMH`, from 0."""
+        tenths, counts = np.concatenate(self._tenths), np.concatenate(self._counts)
+        steps = np.bincount(tenths[tenths >= 0] // (10 * SPEED_STEP_KMH), counts[tenths >= 0])
+        return list(steps.astype(int).tolist())
 
     def spread(self, measure: Measure) -> Columns:
         """As `spread` gives for a single interval."""

@@ -150,4 +150,5 @@ class Sheet:
                 items += map(dict, map(zip, repeat(names), cells))
                 summary.append(whole | fields | figures.summary)
         elapsed = np.mean([elapsed for _, elapsed in self._places.values()], axis=0)
-        return items, summary, whole | self._summary(self._all, elapsed)
+        total = whole | self._summary(self._all, elapsed)
+        return items, summary, total | ({"speed_histogram": self._all.histogram.speeds()} if "speeds" in total else {})

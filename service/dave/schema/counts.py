@@ -30,6 +30,7 @@ PLACES: dict[Measure, tuple[str, ...]] = {
 }
 """What tells the series of a measure apart, beside the camera."""
 LOOKS = ("category", "type", "color")
+PLACE_FILTERS = (*RuleFilter.model_fields, "from_leg", "to_leg")
 _SPLITS = ("camera", "line", "direction", "movement", "from_leg", "to_leg", "zone", *LOOKS, "colour")
 _SHORT_FOR = {"movement": ("from_leg", "to_leg"), "colour": ("color",)}
 
@@ -60,6 +61,8 @@ class CountQuery(RuleFilter, TrafficFilter):
         description="What gets rows of its own: camera, line, direction, movement, from_leg, to_leg, zone, category, "
         "type, color. Default: the camera and its lines and directions, movements or zones.",
     )
+    from_leg: Annotated[list[str], choices(split=False)] = []
+    to_leg: Annotated[list[str], choices(split=False)] = []
     interval: str = Field(default="15m", description="Minutes or hours that divide a day, day, week, month or all.")
     tz: str = Field(default="UTC", description="Of the intervals, such as Europe/Berlin or +02:00.")
     since: _Moment | None = Field(
@@ -90,7 +93,7 @@ class CountQuery(RuleFilter, TrafficFilter):
 
     @property
     def _places(self) -> set[str]:
-        filters = {name for name in RuleFilter.model_fields if getattr(self, name)}
+        filters = {name for name in PLACE_FILTERS if getattr(self, name)}
         return {*self.by, *filters} - {"camera", *LOOKS}
 
     @property
@@ -128,7 +131,10 @@ class Counts(TypedDict):
     items: Annotated[list[dict[str, Any]], Field(description="A row for each group and interval.")]
     next: None
     summary: Annotated[list[dict[str, Any]], Field(description="A row for each group, with its peak hour.")]
-    total: Annotated[dict[str, Any] | None, Field(description="The same for all groups together.")]
+    total: Annotated[
+        dict[str, Any] | None,
+        Field(description="The same for all groups together. `speed_histogram` counts in steps of 5 km/h."),
+    ]
     notes: list[str]
 
 

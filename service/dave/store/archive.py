@@ -1,6 +1,6 @@
 """What reports read of the past: the cameras there have been, when each was analysed, and its vehicles' paths."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -8,18 +8,22 @@ from itertools import chain
 from typing import NamedTuple
 
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Connection, Text, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, select
 
 from dave.schema.camera import Camera, Origin
 from dave.schema.counts import LOOKS, Measure
 from dave.schema.entries import ExitReason
+from dave.schema.event import StoredVehicle
 from dave.schema.geometry import PathPoint
 from dave.store.cameras import select_cameras
 from dave.store.database import Database
 from dave.store.dialects import as_json
-from dave.store.tables import paths, runs, spans, vehicles
-from dave.store.tallies import Look, Tallies
+from dave.store.history import select_vehicles
+from dave.store.paging import Log
+from dave.store.tables import losses, paths, runs, spans, vehicles
+from dave.store.tallies import Look, Roll, Tallies
 
+_BRIEF_SECONDS = 300
 _as_point = partial(tuple.__new__, PathPoint)  # Half the time of the constructor, over millions of points.
 
 
@@ -37,6 +41,14 @@ class Span(NamedTuple):
     until: float
     roster: str
     """As JSON."""
+
+
+class Loss(NamedTuple):
+    """Vehicles that this run saw in that time have been deleted."""
+
+    epoch: int
+    since: float
+    until: float
 
 
 class Trip(NamedTuple):
@@ -74,6 +86,30 @@ class Archive:
             query = query.where(spans.c.since < until)
         return [Span(*row) for row in self._connection.execute(query.order_by(spans.c.epoch, spans.c.until))]
 
+    def losses(self, camera: str, since: float | None, until: float | None) -> list[Loss]:
+        own = losses.c.epoch.in_(select(runs.c.epoch).where(runs.c.camera == camera))
+        query = select(losses).where(own, *Log(losses, losses.c.since, losses.c.until).during(since, until))
+        return [Loss(*row) for row in self._connection.execute(query.order_by(losses.c.since))]
+
+    def in_view_at(self, camera: str, times: Collection[float]) -> set[int]:
+        """The `seq` of the vehicles that were in view at any of those times, and perhaps of a few more."""
+        found, own = set[int](), select(vehicles.c.seq).where(vehicles.c.camera == camera)
+        # The index goes by when they left, so those that stayed for long are looked for apart.
+        brief = own.where(
+            vehicles.c.last_seen.between(bindparam("a"), bindparam("c")), vehicles.c.first_seen <= bindparam("b")
+        )
+        for time in times:
+            found.update(
+                self._connection.scalars(brief, {"a": time - 0.01, "b": time + 0.01, "c": time + _BRIEF_SECONDS})
+            )
+        stayed = vehicles.c.last_seen - vehicles.c.first_seen >= _BRIEF_SECONDS - 1
+        return found.union(
+            self._connection.scalars(own.where(*_in_view(camera, min(times), max(times) + 0.01), stayed))
+        )
+
+    def vehicles(self, seqs: Collection[int]) -> dict[int, StoredVehicle]:
+        return select_vehicles(self._connection, seqs)
+
     def last_roster(self, camera: str) -> str:
         query = select(spans.c.roster).join(runs, runs.c.epoch == spans.c.epoch).where(runs.c.camera == camera)
         newest = query.order_by(runs.c.epoch.desc(), spans.c.until.desc()).limit(1)
@@ -81,6 +117,9 @@ class Archive:
 
     def tallies(self, measure: Measure, since: float, until: float) -> Tallies:
         return Tallies(self._connection, measure, since, until)
+
+    def roll(self, measure: Measure, since: float, until: float) -> Roll:
+        return Roll(self._connection, measure, since, until)
 
     def count_trips(self, camera: str, since: float, until: float) -> int:
         return self._connection.scalar(select(func.count()).where(*_in_view(camera, since, until))) or 0

@@ -49,7 +49,9 @@ def note_extents(connection: Connection, log: Log, rows: Iterable[dict[str, Any]
     put(connection, extents, list(found.values()), least="since", greatest="until")
 
 
-def stretches(connection: Connection, log: Log, since: float | None, until: float | None, within: range) -> list[range]:
+def stretches(
+    connection: Connection, log: Log, since: float | None, until: float | None, within: range = range(1, 2**62)
+) -> list[range]:
     """Those of `seq`, in order, outside which no row touches that time."""
     if since is None and until is None:
         return [within] if within else []

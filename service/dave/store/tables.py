@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     false,
+    literal_column,
     text,
 )
 
@@ -21,7 +22,9 @@ from dave.store.halfvec import Halfvec
 metadata = MetaData()
 Serial = BigInteger().with_variant(Integer, "sqlite")
 _NEVER = text("0")
-_PICTURED, _DATED = text("picture_bytes > 0"), text("stored IS NOT NULL")
+_DATED = text("stored IS NOT NULL")
+PICTURED = literal_column("picture_bytes") > literal_column("0")
+"""Spelt out, since a partial index serves no query with a parameter in its place."""
 
 cameras = Table(
     "cameras",
@@ -87,7 +90,7 @@ vehicles = Table(
     Column("record_bytes", BigInteger),
     Index("vehicles_by_facet", "facet", "seq", "first_seen", "last_seen"),
     Index("vehicles_by_age", "kept", "stored", "record_bytes"),
-    Index("vehicles_pictured", "kept", "stored", "picture_bytes", sqlite_where=_PICTURED, postgresql_where=_PICTURED),
+    Index("vehicles_pictured", "kept", "stored", "picture_bytes", sqlite_where=PICTURED, postgresql_where=PICTURED),
     Index("vehicles_in_view", "camera", "last_seen", "first_seen"),
 )
 

@@ -82,7 +82,7 @@ _LOGGED_OF_SOME = _LOGGED.where(vehicles.c.seq.in_(bindparam("seqs", expanding=T
 _LOOKS = select(*looks.c["id", *LOOKS])
 
 
-def _from_log(rows: Iterable[Row[Any]]) -> Iterator[tuple[str, Counted]]:
+def _from_log(rows: Iterable[Row[*tuple[Any, ...]]]) -> Iterator[tuple[str, Counted]]:
     """Each vehicle's camera and marks."""
     for _, own in groupby(rows, lambda row: row.seq):
         happenings, arrived = [], True
@@ -146,7 +146,12 @@ class Tallies:
             look = self.looks.setdefault(counted.look, len(self.looks) + 1)
             for mark in counted.marks:
                 if mark.measure == self._measure:
-                    self._loose[Series(camera, mark.name, mark.way)][counted.epoch].append(_packed(mark, look))
+                    self._loose[Series(camera, mark.name, mark.way)][counted.epoch].append(
+                        self._record(mark, look, counted)
+                    )
+
+    def _record(self, mark: Mark, look: int, _counted: Counted) -> tuple[int, int, int]:
+        return _packed(mark, look)
 
     @property
     def series(self) -> set[Series]:
@@ -166,3 +171,21 @@ class Tallies:
                 ms = np.repeat(np.array(hours) * HOUR_MS, np.fromiter(map(len, blocks), int) // RECORD.itemsize)
                 ms += records["ms"]
                 yield epoch, Marks(ms, records["look"], records["tenths"].copy())
+
+
+class Roll(Tallies):
+    """Marks that tell whose they are: in place of its tenths, each has an index into `owners`."""
+
+    def __init__(self, connection: Connection, measure: Measure, since: float, until: float) -> None:
+        super().__init__(connection, measure, since, until)
+        self.owners: list[tuple[int, int]] = []
+        """A vehicle's `seq`, and the mark's tenths."""
+
+    def _record(self, mark: Mark, look: int, counted: Counted) -> tuple[int, int, int]:
+        ms, look, tenths = _packed(mark, look)
+        self.owners.append((counted.vehicle, tenths))
+        return ms, look, len(self.owners) - 1
+
+    def include_logged(self, seqs: Collection[int]) -> None:
+        for camera, counted in _from_log(self._connection.execute(_LOGGED.where(vehicles.c.seq.in_(seqs)))):
+            self.include(camera, [counted])

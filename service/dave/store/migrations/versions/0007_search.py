@@ -38,7 +38,8 @@ def _partial(name: str, table: str, columns: list[str], where: str) -> None:
 def upgrade() -> None:
     big, real, text = sa.BigInteger, sa.Double, sa.Text
     _create("scenes", vehicle=text, time=real, box=sa.JSON, jpeg=sa.LargeBinary)
-    facets = _create("facets", optional=_FACET[4:], id=_SERIAL, **dict.fromkeys(_FACET, text))
+    values: dict[str, Any] = dict.fromkeys(_FACET, text)
+    facets = _create("facets", optional=_FACET[4:], id=_SERIAL, **values)
     _create("extents", key=3, log=text, block=big, day=sa.Integer, since=real, until=real)
     repeated: dict[str, Any] = {
         "vehicle": big,
@@ -69,7 +70,7 @@ def upgrade() -> None:
     op.create_index("facets_by_camera", "facets", ["camera"])
     op.create_index("embeddings_by_vehicle", "embeddings", ["vehicle"], unique=True)
     empty: dict[str, Any] = {"sqlite_where": sa.text("0")}
-    graph = empty | {"postgresql_using": "hnsw", "postgresql_ops": {"vector": "halfvec_ip_ops"}}
+    graph: dict[str, Any] = empty | {"postgresql_using": "hnsw", "postgresql_ops": {"vector": "halfvec_ip_ops"}}
     op.create_index("embeddings_by_facet", "embeddings", ["facet"], **empty)
     op.create_index("embeddings_in_view", "embeddings", ["vehicle"], postgresql_where=sa.text("NOT settled"), **empty)
     op.create_index("embeddings_nearest", "embeddings", ["vector"], postgresql_where=sa.text("settled"), **graph)

@@ -1,0 +1,114 @@
+"""`dave vehicles` and `dave retention`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dave.cli.options import ConfigOption, DataDirOption
+from dave.cli.remote import Remote, ServerOption
+from dave.cli.search import JsonOption, MinScore, match_lines
+from dave.cli.terminal import notice
+from dave.client.remote import path_of
+from dave_models.errors import DaveError
+
+app = typer.Typer(help="Trace, export, keep and delete stored vehicles.", no_args_is_help=True)
+
+VehicleId = Annotated[str, typer.Argument(metavar="ID")]
+Days = Annotated[str | None, typer.Option(metavar="DAYS|off", help="The greatest age.")]
+Size = Annotated[str | None, typer.Option(metavar="GB|off", help="The greatest size.")]
+
+
+@app.command()
+def journey(
+    vehicle: VehicleId,
+    min_score: MinScore = None,
+    as_json: JsonOption = False,
+    server: ServerOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Its likely route across cameras, as a timeline of candidates."""
+    wanted = {} if min_score is None else {"min_score": min_score}
+    found = Remote(server, data_dir, config).request("GET", path_of("vehicles", vehicle, "journey"), params=wanted)
+    print(json.dumps(found) if as_json else "\n".join(match_lines(found["steps"])))
+    if not as_json:
+        notice(
+            "\n".join([*found["notes"], "Those with a score are candidates that look alike, and no proof of identity."])
+        )
+
+
+@app.command()
+def export(
+    vehicle: VehicleId,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: ID.zip.")] = None,
+    server: ServerOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Write its pictures, times and hashes as a ZIP."""
+    reply = Remote(server, data_dir, config).send("GET", path_of("vehicles", vehicle, "export"))
+    (file := output or Path(f"{vehicle}.zip")).write_bytes(reply.content)
+    notice(f"Wrote {file}.")
+
+
+@app.command()
+def keep(
+    vehicle: VehicleId,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the mark off.")] = False,
+    server: ServerOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Mark it to outlast retention."""
+    Remote(server, data_dir, config).request("PATCH", path_of("vehicles", vehicle), json={"kept": not undo})
+
+
+@app.command()
+def delete(
+    vehicle: VehicleId, server: ServerOption = None, data_dir: DataDirOption = None, config: ConfigOption = None
+) -> None:
+    """Delete it for good, with its pictures, embedding, path and events. Counts stay."""
+    Remote(server, data_dir, config).request("DELETE", path_of("vehicles", vehicle))
+
+
+def _limit(text: str) -> float | None:
+    try:
+        value = None if text.strip().lower() == "off" else float(text)
+    except ValueError:
+        value = 0
+    if value is not None and not 0 < value < float("inf"):
+        raise DaveError(f"expected a number over 0 such as 30 or 0.5, or off; got {text!r}")
+    return value
+
+
+def retention(
+    pictures_days: Days = None,
+    pictures_gb: Size = None,
+    records_days: Days = None,
+    records_gb: Size = None,
+    server: ServerOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Show or change how long pictures and records stay. What is over a limit is deleted for good."""
+    remote = Remote(server, data_dir, config)
+    given = {
+        "pictures": {"max_days": pictures_days, "max_gb": pictures_gb},
+        "records": {"max_days": records_days, "max_gb": records_gb},
+    }
+    changes = {
+        part: {name: _limit(text) for name, text in own.items() if text is not None} for part, own in given.items()
+    }
+    state = remote.request("GET", "/v1/retention")
+    if any(changes.values()):
+        state = remote.request("PUT", "/v1/retention", json={part: state[part] | changes[part] for part in changes})
+    for part in given:
+        limits = [
+            f"{value:g} {unit}"
+            for name, unit in (("max_days", "days"), ("max_gb", "GB"))
+            if (value := state[part][name])
+        ]
+        print(f"{part + ':':9} {state['usage'][f'{part}_gb']:.3f} GB stored; limit: {' and '.join(limits) or 'none'}")
+    print(f"vehicles: {state['usage']['vehicles']:,}, and {state['usage']['kept']:,} marked as kept")

@@ -1,0 +1,132 @@
+"""The embedded search: every embedding as 128 bytes in memory, and a scan of those that pass the filters.
+
+A graph would be quicker without filters, but takes many minutes to build, and misses more the more a filter refuses.
+This is filled at the first search, and catches up with the database before each one. It writes no file, so a deleted
+vehicle leaves no copy behind.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count as count_from
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Row, case, func, select
+
+from dave.schema.vectors import unpack
+from dave.store.rows import head
+from dave.store.sieve import Sieve
+from dave.store.tables import embeddings, erasures, facets
+from dave_models.arrays import Floats
+from dave_models.reid.embeddings import WIDTH
+
+Rows = NDArray[np.intp]
+_SHELF = 16384
+_PIECE = 512
+"""Rows widened to floats at once. So few stay in the cache, and that is quicker than scanning floats in memory."""
+
+
+class _Shelf:
+    """Consecutive values of `seq`. Pages that are never written take no memory."""
+
+    def __init__(self) -> None:
+        self.levels, self.steps = np.zeros((_SHELF, WIDTH), np.int8), np.zeros(_SHELF, np.float32)
+        self.first_seen, self.last_seen = np.zeros(_SHELF), np.zeros(_SHELF)
+        self.codes = np.zeros(_SHELF, np.int32)
+        """Of each vehicle's facet, or 0 where there is none."""
+
+    def scores(self, rows: Rows, vector: Floats) -> Floats:
+        dense = len(rows) > 0.8 * (rows[-1] + 1)
+        levels = self.levels[: rows[-1] + 1] if dense else self.levels.take(rows, axis=0)
+        dots = np.concatenate(
+            [levels[at : at + _PIECE].astype(np.float32) @ vector for at in range(0, len(levels), _PIECE)]
+        )
+        scores: Floats = (dots[rows] if dense else dots) * self.steps[rows]
+        return scores
+
+
+def _by_shelf(seqs: Collection[int]) -> Iterator[tuple[int, Rows, Rows]]:
+    """Each shelf's number, the places in `seqs` of those that belong on it, and their rows there."""
+    numbers, rows = np.divmod(np.fromiter(seqs, np.intp, len(seqs)), _SHELF)
+    for number in np.unique(numbers).tolist():
+        yield number, (places := np.flatnonzero(numbers == number)), rows[places]
+
+
+def _best(scores: Floats, count: int) -> Rows:
+    return np.argpartition(scores, -count)[-count:] if len(scores) > count else np.arange(len(scores))
+
+
+class MemoryIndex:
+    def __init__(self, model: str) -> None:
+        self._lock, self._shelves = threading.Lock(), defaultdict[int, _Shelf](_Shelf)
+        self._codes: dict[int, int] = defaultdict(count_from(1).__next__)
+        self._written = self._erased = 0
+        """How far the two tables have been followed."""
+        own = case((embeddings.c.model == model, embeddings.c.vector))
+        self._news = select(*embeddings.c["seq", "vehicle", "facet", "first_seen", "last_seen"], own)
+
+    def shortlist(self, connection: Connection, vector: Floats, sieve: Sieve, count: int) -> list[int]:
+        with self._lock:
+            self._catch_up(connection)
+            seqs, scores = [np.zeros(0, np.intp)], [np.zeros(0, np.float32)]
+            for number, rows in self._sifted(connection, sieve):
+                best = _best(own := self._shelves[number].scores(rows, vector), count)
+                seqs.append(rows[best] + number * _SHELF)
+                scores.append(own[best])
+        return list(np.concatenate(seqs)[_best(np.concatenate(scores), count)].tolist())
+
+    def _sifted(self, connection: Connection, sieve: Sieve) -> Iterator[tuple[int, Rows]]:
+        passes = np.full(len(self._codes) + 1, not sieve.facets)
+        if sieve.facets:
+            ids = connection.scalars(select(facets.c.id).where(*sieve.facets)).all()
+            passes[[self._codes.get(each, 0) for each in ids]] = True
+        passes[0] = False
+        only, without = (
+            {number: rows for number, _, rows in _by_shelf(each)} for each in (sieve.only or (), sieve.without)
+        )
+        for number in self._shelves.keys() if sieve.only is None else self._shelves.keys() & only.keys():
+            shelf = self._shelves[number]
+            mask = passes.take(shelf.codes)
+            if sieve.since is not None:
+                mask &= shelf.last_seen >= sieve.since
+            if sieve.until is not None:
+                mask &= shelf.first_seen < sieve.until
+            if number in without:
+                mask[without[number]] = False
+            if len(rows := np.sort(only[number][mask[only[number]]]) if only else np.flatnonzero(mask)):
+                yield number, rows
+
+    def _catch_up(self, connection: Connection) -> None:
+        if (connection.scalar(select(func.min(erasures.c.seq))) or 0) > self._erased + 1 or not self._written:
+            self._shelves.clear()
+            self._written, self._erased = 0, head(connection, erasures)
+        news = self._news.order_by(embeddings.c.seq).limit(_SHELF)
+        while rows := connection.execute(news.where(embeddings.c.seq > self._written)).all():
+            self._add([row for row in rows if row[-1]])
+            self._forget([row.vehicle for row in rows if not row[-1]])
+            self._written = rows[-1].seq
+        if erased := connection.execute(select(erasures).where(erasures.c.seq > self._erased)).all():
+            self._forget([row.vehicle for row in erased])
+            self._erased = max(row.seq for row in erased)
+
+    def _add(self, new: Sequence[Row[*tuple[Any, ...]]]) -> None:
+        if not new:
+            return
+        _, seqs, facet_ids, first_seen, last_seen, packed = zip(*new, strict=True)
+        vectors, codes = unpack(packed), np.fromiter(map(self._codes.__getitem__, facet_ids), np.int32)
+        steps = np.abs(vectors).max(axis=1) / 127 + 1e-12
+        vectors /= steps[:, None]
+        levels, times = np.rint(vectors, out=vectors).astype(np.int8), np.array([first_seen, last_seen])
+        for number, places, rows in _by_shelf(seqs):
+            shelf = self._shelves[number]
+            shelf.levels[rows], shelf.steps[rows], shelf.codes[rows] = levels[places], steps[places], codes[places]
+            shelf.first_seen[rows], shelf.last_seen[rows] = times[:, places]
+
+    def _forget(self, seqs: Collection[int]) -> None:
+        for number, _, rows in _by_shelf(seqs):
+            if shelf := self._shelves.get(number):
+                shelf.codes[rows] = shelf.levels[rows] = 0
+                if not shelf.codes.any():
+                    del self._shelves[number]
