@@ -35,8 +35,9 @@ class Kinds:
     def __init__(self, query: CountQuery, by: list[str], looks: dict[Look, int]) -> None:
         self._all_alike = not any(name in by or getattr(query, name) for name in LOOKS)
         kinds: dict[Look, int] = {}
-        self._numbers = np.zeros(len(looks) + 1, np.min_scalar_type(len(looks)))  # 0 is for what the filters refuse.
-        self._doubtful = np.zeros(len(looks) + 1, bool)
+        size = max(looks.values(), default=0) + 1
+        self._numbers = np.zeros(size, np.min_scalar_type(len(looks)))  # 0 is for what the filters refuse.
+        self._doubtful = np.zeros(size, bool)
         for look, number in looks.items():
             values = dict(zip(LOOKS, look, strict=True))
             refused = {value for name, value in values.items() if value not in (getattr(query, name) or [value])}

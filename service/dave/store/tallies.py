@@ -100,6 +100,11 @@ def _known_looks(connection: Connection) -> dict[Look, int]:
     return {tuple(look): number for number, *look in connection.execute(_LOOKS).all()}
 
 
+def _number(known: dict[Look, int], look: Look) -> int:
+    """A new look gets the next. A sequence would skip ahead at every crash, and outgrow a record's field."""
+    return known.get(look) or known.setdefault(look, max(known.values(), default=0) + 1)
+
+
 def tally(connection: Connection, seqs: Collection[int]) -> None:
     """Add vehicles whose exits are in the log."""
     known = _known_looks(connection)
@@ -108,7 +113,7 @@ def tally(connection: Connection, seqs: Collection[int]) -> None:
     for camera, counted in _from_log(connection.execute(_LOGGED_OF_SOME, {"seqs": list(seqs)}).all()):
         if counted.look not in known:
             values = dict(zip(LOOKS, counted.look, strict=True))
-            known[counted.look] = connection.scalars(insert(looks).returning(looks.c.id), values).one()
+            connection.execute(insert(looks), {"id": _number(known, counted.look), **values})
         for mark in counted.marks:
             ms, look, tenths = _packed(mark, known[counted.look])
             key = mark.measure, camera, mark.name, mark.way, ms // HOUR_MS, counted.epoch
@@ -143,7 +148,7 @@ class Tallies:
 
     def include(self, camera: str, traffic: Iterable[Counted]) -> None:
         for counted in traffic:
-            look = self.looks.setdefault(counted.look, len(self.looks) + 1)
+            look = _number(self.looks, counted.look)
             for mark in counted.marks:
                 if mark.measure == self._measure:
                     self._loose[Series(camera, mark.name, mark.way)][counted.epoch].append(

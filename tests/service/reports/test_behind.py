@@ -1,10 +1,12 @@
 import pytest
+from sqlalchemy import insert
 from tests.rig.traffic import LINE, RULES, START, Road, down, drive, scores
 
 from dave.reports.behind import vehicles_behind
 from dave.schema.rules import Rules
 from dave.schema.search import CountedQuery
 from dave.store.removal import delete_vehicle
+from dave.store.tables import looks
 
 
 def behind(road, rules=None, **query):
@@ -21,6 +23,8 @@ def painted(crop):
 @pytest.fixture
 def road(database):
     """Two cross at once, one goes up, one crosses in the minute after its arrival, and one parks in view."""
+    with database.write() as connection:  # Numbers of looks need not follow one another.
+        connection.execute(insert(looks), {"id": 40, "category": "bus", "type": "bus", "color": "green"})
     up, parks = drive((20, 0.5, 0.95), (28, 0.5, 0.15)), drive((70, 0.5, 0.15), (72, 0.5, 0.6), (999, 0.5, 0.6))
     traffic = down(5, 0.25), down(5, 0.6), up, down(59), parks
     return Road(database, **RULES).watch(0, 90, *traffic, fps=5, score=painted, finish=False)
