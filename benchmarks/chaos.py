@@ -133,7 +133,7 @@ class Site:
 
         def back():
             online = (event for event in self.subscriber.heard[-500:] if event["kind"] == "camera.online")
-            return {event["camera"] for event in online if seconds(event) > since - 0.5} >= set(cameras)
+            return {event["camera"] for event in online if seconds(event) > since} >= set(cameras)
 
         wait_for(back, f"{cameras} to be back", _PATIENCE_SECONDS)
         self.recoveries[how].append(time.time() - since)
@@ -198,6 +198,13 @@ class Site:
         time.sleep(self.dice.uniform(0, 3))
         self.postgres.start()
 
+    def pause_postgres(self):
+        for number in (signal.SIGSTOP, signal.SIGCONT):
+            for process in self.postgres.processes():
+                with suppress(psutil.NoSuchProcess):
+                    process.send_signal(number)
+            time.sleep(self.dice.uniform(2, 5) if number == signal.SIGSTOP else 0)
+
     def fill_disk(self):
         """Under both servers. Either may stop of it, and is started again as its service manager would."""
         self.disk.fill()
@@ -216,6 +223,7 @@ class Site:
         faults |= {"kill camera": self.kill_camera, "hang camera": self.hang_camera}
         faults |= {"kill redis": self.kill_redis, "pause redis": self.pause_redis, "lose leases": self.lose_leases}
         faults["kill postgres"] = partial(self.stop_postgres, signal.SIGKILL)
+        faults["pause postgres"] = self.pause_postgres
         faults["restart postgres"] = partial(self.stop_postgres, signal.SIGINT)
         return faults | ({"fill disk": self.fill_disk} if self.disk else {})
 

@@ -28,8 +28,6 @@ _Plain = TypeVar("_Plain", "_Vitals", ctypes.c_int64)
 _PR_SET_PDEATHSIG = 1
 _STEADY_SECONDS, _LONGEST_DELAY_SECONDS = 3, 10
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
-_UNAVAILABLE = os.EX_UNAVAILABLE
-"""The exit status for trouble that has a clear message, and is no bug."""
 
 log = logging.getLogger(__name__)
 
@@ -86,13 +84,13 @@ def _enter(name: str, work: Callable[[], object], parent: int, vitals: _Vitals, 
         work()
     except (DaveError, BusError) as error:
         log.error("%s: %s", name, error)
-        sys.exit(_UNAVAILABLE)
+        sys.exit(1)
 
 
 class Child:
     """It is killed after `patience_seconds` without a `pulse`.
 
-    `on_fault` hears of a bug or a crash after its first pulse: not of a kill, nor of a failure to start.
+    `on_fault` hears of an error or a crash after its first pulse: not of a kill, nor of a failure to start.
     """
 
     def __init__(
@@ -138,7 +136,7 @@ class Child:
             self._delay = 0 if steady else min(2 * self._delay + 0.25, _LONGEST_DELAY_SECONDS)
             log.warning("%s stopped with status %s; starting it again", self.name, status)
             self._process, self._due_at, self.restarts = None, now + self._delay, self.restarts + 1
-            if self._vitals.pulses and (status == 1 or -status in _CRASHES):
+            if self._vitals.pulses and (status > 0 or -status in _CRASHES):
                 self._on_fault()
         if not self._process and now >= self._due_at:
             self._before_fork()

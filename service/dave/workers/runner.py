@@ -76,7 +76,3 @@ class Processes:
 
     def cpu_seconds(self, camera: str) -> float:
         return self._children[camera].cpu_seconds
-
-
-def runner_for(bus: Bus, database: Database, models: Models) -> Runner:
-    return Processes(bus, database, models)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from benchmarks import chaos
 from tests.rig.cluster import Cluster
+from tests.rig.entries import report, seen
 from tests.rig.service import dave
 from tests.rig.valkey import ValkeyServer
 from tests.rig.waiting import wait_for
@@ -39,6 +40,23 @@ def test_a_worker_waits_for_redis_tells_of_its_health_and_signs_off(tmp_path, po
         assert worker.child("dave notifier").pid == pid
         worker.drain()
         assert (worker.log.endswith("exit: 0\n"), cluster.bus.workers()) == (True, [])
+
+
+def test_a_crop_that_crashes_the_aln_is_set_aside_and_all_else_goes_on(tmp_path, postgres):
+    with (
+        ValkeyServer(tmp_path / "valkey") as valkey,
+        Cluster(tmp_path, valkey.url, postgres.new_database(migrated=True)) as cluster,
+    ):
+        cluster.start("aln").ready()
+        entries = [seen(0, 1, "vehicle.exited").entry, report(1, "ended").entry]  # Its crop is no JPEG.
+        cluster.bus.candidates.put(entries)
+        wait_for(lambda: cluster.bus.depths() == {"candidates": 0, "observations": 2}, "both to pass")
+        passed = [each.item.entry for each in cluster.bus.observations.read(limit=9, wait_seconds=1)]
+        assert sorted(passed, key=lambda entry: entry.number) == [
+            entries[0].model_copy(update={"crops": []}),
+            entries[1],
+        ]
+        assert list(valkey.added("dave:set-aside")) == [entries[0].model_dump_json().encode()]
 
 
 def test_a_worker_with_a_database_of_its_own_is_refused(tmp_path):

@@ -8,7 +8,6 @@ import pytest
 from tests.rig.waiting import wait_for
 
 from dave.workers.process import Child, pulse, stop_all
-from dave_models.errors import DaveError
 
 
 def restarted(child, *others):
@@ -35,10 +34,6 @@ def test_a_child_that_hangs_is_replaced_unless_it_said_that_it_would_take_long()
     assert patient.restarts == 0
 
 
-def refuse():
-    raise DaveError("Redis is away")
-
-
 def crash():
     faulthandler.disable()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -51,7 +46,6 @@ def crash():
         (lambda: 1 / 0, True, True),
         (crash, True, True),
         (crash, False, False),
-        (refuse, True, False),
         (lambda: signal.raise_signal(signal.SIGKILL), True, False),
     ],
 )
