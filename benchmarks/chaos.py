@@ -243,6 +243,13 @@ class Site:
             wait_for(lambda: json.loads(receiver.requests[-1].body)["seq"] == last["seq"], "the webhook")
 
 
+def _complaints(check):
+    try:
+        yield from check
+    except httpx.HTTPStatusError as error:
+        yield f"{error.request.url.path} answered {error.response.status_code}"
+
+
 def _order(names, count, dice):
     """Shuffled, with each kind of fault as often as any other."""
     return [name for _ in range(0, count, len(names)) for name in dice.sample(names, len(names))][:count]
@@ -284,9 +291,9 @@ def run(folder, clip, rtsp, postgres, disk, *, faults, seed, only=(), cameras=3,
         complaints = [
             *audit.queue(),
             *audit.log(),
-            *audit.vehicles(site.api),
+            *_complaints(audit.vehicles(site.api)),
             *audit.files(site.files, calm),
-            *(complaint for camera in live for complaint in audit.reports(site.api, camera)),
+            *(complaint for camera in live for complaint in _complaints(audit.reports(site.api, camera))),
             *(f"{c} counted one crossing {n} times" for c in live for n in sightings[c].values() if n > 1),
             *audit.subscriber(subscriber.heard),
             *audit.webhook(receiver.events()),

@@ -16,14 +16,14 @@ import time
 from collections.abc import Callable, Iterable
 from multiprocessing.process import BaseProcess
 from types import FrameType
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from setproctitle import setproctitle
 
 from dave.bus.bus import BusError
 from dave_models.errors import DaveError
 
-_Plain = TypeVar("_Plain", "_Vitals", ctypes.c_int64)
+_Plain = TypeVar("_Plain", bound=ctypes.Structure | ctypes.c_int64)
 
 _PR_SET_PDEATHSIG = 1
 _STEADY_SECONDS, _LONGEST_DELAY_SECONDS = 3, 10
@@ -50,7 +50,7 @@ class Stop:
 
 def shared(kind: type[_Plain]) -> _Plain:
     """Zeroed, in memory that this process shares with those that it forks."""
-    return kind.from_buffer(mmap.mmap(-1, ctypes.sizeof(kind)))
+    return cast(_Plain, kind.from_buffer(mmap.mmap(-1, ctypes.sizeof(kind))))
 
 
 class _Vitals(ctypes.Structure):
