@@ -17,6 +17,8 @@ from dave.workers.reporter import Reporter
 _BATCH = 256
 _IDLE_SECONDS, _EXPECTANT_SECONDS = 0.5, 0.1
 _SWEEP_SECONDS = 10
+_BUSY, _GATHER_SECONDS = 8, 0.1
+"""With so many entries at a time, the next are left to gather: a transaction costs as much as five of them."""
 _NOT_THE_ENTRY = (StoreError, BusError, LeaseLostError, MemoryError, OSError)
 
 
@@ -42,6 +44,7 @@ class Intake:
 
     def step(self) -> None:
         new = self._queue.read(limit=_BATCH, wait_seconds=_EXPECTANT_SECONDS if self._held else _IDLE_SECONDS)
+        began = time.monotonic()
         self._held |= {delivery.id: delivery for delivery in new}
         if not self._held:
             self._office.confirm()
@@ -53,6 +56,8 @@ class Intake:
         if sweep:
             self._swept_at = time.monotonic()
             self.recorder.close_abandoned()
+        if _BUSY <= len(new) < _BATCH:
+            time.sleep(max(0, began + _GATHER_SECONDS - time.monotonic()))
 
     def _record(self, deliveries: list[Delivery[Observation]], *, singly: bool = False) -> bool:
         """False if an entry was the cause of a failure."""

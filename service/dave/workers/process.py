@@ -5,6 +5,7 @@ no CUDA context and no database connection when it starts one.
 """
 
 import ctypes
+import gc
 import logging
 import math
 import mmap
@@ -80,6 +81,7 @@ def _enter(name: str, work: Callable[[], object], parent: int, vitals: _Vitals, 
     if os.getppid() != parent:
         return
     setproctitle(f"dave {name}")
+    gc.freeze()  # Or the collector would walk all that was imported, and so unshare its pages.
     try:
         work()
     except (DaveError, BusError) as error:

@@ -81,6 +81,7 @@ class Recorder:
         """
         done: list[Delivery[Observation]] = []
         with self._transaction() as batch:
+            batch.expect({delivery.item.entry.camera for delivery in deliveries})
             for delivery in deliveries:
                 entry = delivery.item.entry
                 if book := self._book(batch, entry.epoch):
@@ -123,7 +124,7 @@ class Recorder:
         if run.last_time is None and not self._take_over(batch, book):
             return []
         if stored := batch.camera(run.origin.camera):
-            book.ledger.origin = stored.camera.origin
+            book.ledger.origin = stored.origin
         while not (run.closed or (singly and done)) and (copies := book.early.pop(run.next_number, None)):
             run.next_number, run.last_time = run.next_number + 1, copies[0].item.entry.time
             self.applied.append(copies[0])

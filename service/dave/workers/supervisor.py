@@ -90,11 +90,14 @@ class _Supervisor:
     def tend(self, children: list[Child], on_ready: Callable[[], None], pause: Callable[[float], None]) -> None:
         """Until a signal to stop."""
         reporter, ready, began = Reporter(self.bus, "supervisor"), False, time.monotonic()
+        for child in children:
+            reporter.meter.count(metrics.WORKER_RESTARTS, child.name, amount=0)
         while not self.stop:
             for child in children:
                 before = child.restarts
                 child.tend()
-                reporter.meter.count(metrics.WORKER_RESTARTS, child.name, amount=child.restarts - before)
+                if child.restarts > before:
+                    reporter.meter.count(metrics.WORKER_RESTARTS, child.name)
             reporter.beat()
             if not ready and (ready := not self.absent()):
                 on_ready()
