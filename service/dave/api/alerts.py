@@ -11,6 +11,7 @@ QUEUE_AGE_SECONDS = 60
 """An entry normally waits for well under a second, and a dead worker's are taken over within 20."""
 DAYS_UNTIL_FULL = 14
 """Time enough to get a disk to a roadside."""
+SET_ASIDE_SECONDS = 3600
 _NAMED = 10
 
 _WITHOUT: dict[str, tuple[Severity, str]] = {
@@ -54,14 +55,14 @@ def of_workers(missing: Sequence[str]) -> Iterator[Alert]:
         yield Alert(name="DaveWorkerDown", severity=severity, message=f"No {kind} worker is working: {consequence}.")
 
 
-def of_queues(queues: Sequence[QueueView], set_aside: int) -> Iterator[Alert]:
+def of_queues(queues: Sequence[QueueView], *, set_aside_lately: bool) -> Iterator[Alert]:
     for queue in queues:
         if queue.age_seconds > QUEUE_AGE_SECONDS:
             advice = "Add ALN workers" if queue.name == "candidates" else "See the recorder's log"
             message = f"The queue of {queue.name} is {queue.age_seconds:.0f} s behind. {advice}."
             yield Alert(name="DaveQueueBehind", severity="critical", message=message)
-    if set_aside:
-        message = f"Queue entries that could not be processed: {set_aside}. The workers' logs say why."
+    if set_aside_lately:
+        message = "Queue entries could not be processed in the last hour. The workers' logs say why."
         yield Alert(name="DaveEntriesSetAside", severity="warning", message=message)
 
 

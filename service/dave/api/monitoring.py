@@ -64,6 +64,7 @@ def _of_database(service: Service, vitals: Vitals) -> Iterator[str]:
     for name, description, field in (
         ("dave_webhook_behind", "Events in the log beyond a webhook's cursor.", "behind"),
         ("dave_webhook_delivered_total", "Events that a receiver has taken.", "delivered"),
+        ("dave_webhook_skipped_total", "Events passed over, as a receiver always refused them.", "skipped"),
         ("dave_webhook_failures_total", "Attempts to deliver that failed.", "failures"),
     ):
         yield from by_label(name, description, "webhook", {view.id: getattr(view, field) for view in vitals.webhooks})

@@ -102,16 +102,17 @@ def vitals_of(service: Service) -> Vitals:
 @router.get("/system")
 def system(service: Served) -> System:
     """Workers, queues, dropped frames, latency, disk, and alerts. It answers even if Redis or the database is away."""
-    vitals, recent = vitals_of(service), Recent(1, {})
-    with suppress(BusError):
-        recent = service.bus.totals.recent()
+    vitals, recent, set_aside = vitals_of(service), Recent(1, {}), False
+    if vitals.redis_up:
+        with suppress(BusError):
+            recent, set_aside = service.bus.totals.recent(), service.bus.set_aside_within(alerts.SET_ASIDE_SECONDS)
     cameras = [view.id for view in vitals.cameras]
     dropping = rates.dropping(recent, cameras)
     found: list[Alert] = [
         *(alerts.of_workers(missing(vitals.workers)) if vitals.redis_up else [alerts.unreachable("Redis")]),
         *([] if vitals.database_up else [alerts.unreachable("The database")]),
         *(alerts.of_disk(vitals.disk) if vitals.disk else []),
-        *alerts.of_queues(vitals.queues, vitals.set_aside),
+        *alerts.of_queues(vitals.queues, set_aside_lately=set_aside),
         *alerts.of_cameras(vitals.cameras),
         *alerts.of_unplaced(vitals.unplaced),
         *alerts.of_drops(dropping),

@@ -47,7 +47,7 @@ CROSSINGS = _define(
     "dave_crossings_total", "Crossings, by the category as then known.", "camera", "line", "direction", "category"
 )
 TRACKS_REJECTED = _define("dave_tracks_rejected_total", "Tracks never verified.", "camera")
-WORKER_RESTARTS = _define("dave_worker_restarts_total", "Workers that `dave serve` started again.", "worker")
+WORKER_RESTARTS = _define("dave_worker_restarts_total", "Processes that died or hung, and were replaced.", "worker")
 STAGE_SECONDS = _define(
     "dave_stage_seconds",
     "Time that a stage took over one frame (decode, ingest; latency is from its arrival) or one batch (aln, recorder).",
