@@ -15,9 +15,11 @@ from dave.cli import (
     events,
     pictures,
     report,
+    search,
     serve,
     tokens,
     train,
+    vehicles,
     webhooks,
     worker,
 )
@@ -34,6 +36,8 @@ app.command()(pictures.detect)
 app.command()(pictures.classify)
 app.command()(pictures.retrieve)
 app.command()(events.events)
+app.command()(search.search)
+app.command()(vehicles.retention)
 app.command()(adapt.adapt)
 app.command()(report.report)
 app.command()(doctor.doctor)
@@ -42,6 +46,7 @@ app.command()(backup.restore)
 app.add_typer(cameras.app, name="cameras")
 app.add_typer(tokens.app, name="tokens")
 app.add_typer(webhooks.app, name="webhooks")
+app.add_typer(vehicles.app, name="vehicles")
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")
 
