@@ -18,12 +18,14 @@ from dave.api import (
     adaptation,
     cameras,
     counts,
+    evidence,
     history,
     jobs,
     limits,
     monitoring,
     pictures,
     recordings,
+    search,
     sockets,
     tokens,
     trials,
@@ -85,7 +87,7 @@ def create_app(service: Service) -> FastAPI:
     guards = [Depends(viewer), Depends(only_text)]
     for routes in (cameras, trials, recordings, counts, webhooks, adaptation, jobs, tokens):
         app.include_router(routes.router, dependencies=guards)
-    for routes in (history, pictures):
+    for routes in (history, pictures, search, evidence):
         app.include_router(routes.router, dependencies=guards, max_body_size=limits.PICTURE_BYTES)
     app.include_router(sockets.router, dependencies=[Depends(socket_holder), Depends(only_text)])
     app.include_router(monitoring.router)

@@ -18,6 +18,7 @@ from dave.bus.bus import BusError
 from dave.schema.base import Input, explain
 from dave.schema.camera import Camera
 from dave.schema.counts import CountError
+from dave.schema.search import NoVehicleError, SearchError, VehicleStateError
 from dave.store.errors import BadValueError, StoreError
 from dave.store.jobs import BusyError
 from dave.store.tokens import TokenRefusedError
@@ -79,6 +80,9 @@ HANDLERS: dict[Any, Any] = {
     BusyError: _saying(409),
     TokenRefusedError: _saying(409),
     CountError: _saying(422),
+    SearchError: _saying(422),
+    NoVehicleError: _saying(404),
+    VehicleStateError: _saying(409),
     BadValueError: _saying(422),
     ClientDisconnect: _saying(400),
 }

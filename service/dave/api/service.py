@@ -10,6 +10,7 @@ from dave.api.gate import Gate
 from dave.api.tail import Tail
 from dave.bus.bus import Bus
 from dave.bus.relay import Relay
+from dave.finding.finder import Finder
 from dave.pipeline.models import Models
 from dave.schema.settings import Role, Settings
 from dave.store.cameras import Cameras
@@ -40,6 +41,7 @@ class Service:
         self.settings, self.database, self.models = settings, database, models
         self.bus, self.relay = Bus(redis_url, instance), Relay(redis_url)
         self.cameras, self.runs, self.history = Cameras(database), Runs(database), History(database)
+        self.finder = Finder(database, models.aln.version)
         self.gate, self.tail = Gate(tokens, Tokens(database)), Tail(self.history, self.relay)
         self.subscribers = Subscribers()
 

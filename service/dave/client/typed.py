@@ -9,6 +9,7 @@ from typing import Any, Self, TypedDict, Unpack
 
 from pydantic_core import to_jsonable_python
 
+from dave.client.finding import Finding
 from dave.client.managing import Managing
 from dave.client.remote import Remote, path_of, query_of
 from dave.schema.camera import CameraView
@@ -55,7 +56,7 @@ def _events(messages: Iterator[Any], on_gap: Callable[[Gap], None]) -> Iterator[
             yield Event.model_validate(message)
 
 
-class Client(Managing):
+class Client(Finding, Managing):
     """A running service. With no arguments it is the one that the commands would find.
 
     A refusal raises `dave.ApiError`, and any other failure `dave.DaveError`.

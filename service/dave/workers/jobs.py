@@ -21,6 +21,8 @@ from dave.schema.job import Job, JobKind
 from dave.store.database import Database, StoreError
 from dave.store.jobs import Jobs, Pending
 from dave.workers.adaptation import ORPHANED, adapt_camera
+from dave.workers.embedding import embed
+from dave.workers.housekeeping import Housekeeper
 from dave.workers.process import Child, Stop, pulse, stop_all
 from dave.workers.recount import recount
 from dave.workers.reporter import Reporter
@@ -140,9 +142,11 @@ class Foreman:
 def run(bus: Bus, database: Database, models: Models, scratch: Path, stop: Stop) -> None:
     tasks: dict[JobKind, Task] = {
         "adapt": partial(adapt_camera, database=database, models=models),
+        "embed": partial(embed, database=database, models=models),
         "recount": partial(recount, database=database),
     }
     reporter, foreman = Reporter(bus, "jobs"), Foreman(database, scratch, tasks)
+    housekeeper = Housekeeper(database, models.aln.version)
     try:
         while not stop:
             pulse()
@@ -150,6 +154,8 @@ def run(bus: Bus, database: Database, models: Models, scratch: Path, stop: Stop)
             with suppress(BusError, StoreError):
                 foreman.tend()
                 reporter.beat()
+            with suppress(StoreError):
+                housekeeper.tend()
             time.sleep(_POLL_SECONDS)
     finally:
         foreman.close()
