@@ -17,7 +17,7 @@ from pathlib import Path
 import cv2
 from matplotlib.figure import Figure
 
-from benchmarks.speed import peer, time_annotate
+from benchmarks.speed.offline import peer, time_annotate
 from dave.schema.camera import camera_of
 from dave.video.source import open_source
 from dave_models.checkpoint import Checkpoint

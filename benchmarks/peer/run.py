@@ -68,6 +68,8 @@ def suppress(prediction: np.ndarray, scale: float) -> tuple[np.ndarray, int]:
 
 def read_boxes(path: Path) -> dict[int, sv.Detections]:
     """Read MOTChallenge text into detections keyed by 1-based frame number."""
+    if not path.stat().st_size:
+        return {}
     rows = np.loadtxt(path, delimiter=",", usecols=range(7), ndmin=2, dtype=np.float32)
     rows = rows[rows[:, 6] > MIN_SCORE]
     detections = sv.Detections(sv.xywh_to_xyxy(rows[:, 2:6]), confidence=rows[:, 6])
@@ -129,6 +131,7 @@ def main() -> None:
     parser.add_argument("model_dir", type=Path, help="the folder that export.py wrote")
     parser.add_argument("video", type=Path)
     parser.add_argument("--boxes", type=Path, required=True, help="MOTChallenge text to feed to ByteTrack")
+    parser.add_argument("--frames", type=int, help="stop after this many")
     args = parser.parse_args()
     models = {precision: args.model_dir / f"{precision}.xml" for precision in ("int8", "fp32")}
     for path in (*models.values(), args.video, args.boxes):
@@ -136,7 +139,7 @@ def main() -> None:
             parser.error(f"no such file: {path}")
     boxes = read_boxes(args.boxes)
     if not boxes:
-        parser.error(f"{args.boxes} has no box that scores over {MIN_SCORE}, so the tracker would be idle")
+        print(f"{args.boxes} has no box that scores over {MIN_SCORE}, so the tracker is idle", file=sys.stderr)
 
     cv2.setNumThreads(1)
     detectors = {precision: load_detector(path) for precision, path in models.items()}
@@ -147,7 +150,7 @@ def main() -> None:
         print(f"{precision}: {trial_ms[precision]:.1f} ms a frame in warm-up", file=sys.stderr)
     fastest = min(trial_ms, key=trial_ms.__getitem__)
 
-    candidates, steps_ms = time_frames(detectors[fastest], args.video, boxes)
+    candidates, steps_ms = time_frames(detectors[fastest], args.video, boxes, limit=args.frames)
     median = statistics.median_low(candidates)
     print(f"NMS candidates a frame: {min(candidates)} to {max(candidates)}, median {median}", file=sys.stderr)
     report = {
