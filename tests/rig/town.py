@@ -20,6 +20,7 @@ from dave.store import tables
 from dave.store.cameras import Cameras
 from dave.store.facets import event_facet, register, vehicle_facet
 from dave.store.paging import EVENTS, VEHICLES, note_extents
+from dave.store.rows import add
 from dave.store.sizes import weigh
 from dave.store.tallies import HOUR_MS, RECORD
 from dave_models.labels import COLORS, POSES, TYPES, category_of
@@ -168,7 +169,7 @@ class _Scribe:
                 tenths = round((last - times[at]) * 10) if series[0] == "visits" else speed
                 self.tallies[*series, number, hour].append((ms, look_id, tenths))
         for table, own in rows.items():
-            connection.execute(insert(getattr(tables, table)), own)
+            add(connection, getattr(tables, table), own)
         note_extents(connection, VEHICLES, rows["vehicles"])
         note_extents(connection, EVENTS, rows["events"])
         weigh(connection, [row["seq"] for row in rows["vehicles"]], stored=first)
@@ -206,6 +207,9 @@ def fill_town(database, count, model, seed=0):
     """Into an empty database. One vehicle in twenty stops in the zone, and one in fifty of those stays for days."""
     rng, scribe = np.random.default_rng(seed), _Scribe(_open_cameras(database), model)
     fleet, arrivals = _Fleet(rng, count // _VISITS), np.sort(rng.uniform(START, START + DAYS * 86400 - 20, count))
+    graph = next(index for index in tables.embeddings.indexes if index.name == "embeddings_nearest")
+    with database.overhaul() as connection:
+        graph.drop(connection)  # It is built several times quicker at once.
     for start in range(0, count, _BATCH):
         size = len(first := arrivals[start : start + _BATCH].round(3))
         who, cameras = rng.integers(count // _VISITS, size=size), _draw(rng, 1 / np.arange(2, len(CAMERAS) + 2), size)
@@ -227,6 +231,7 @@ def fill_town(database, count, model, seed=0):
             scribe.write(connection, zip(range(start + 1, start + size + 1), *columns, strict=True))
     with database.overhaul() as connection:
         scribe.finish(connection)
+        graph.create(connection)
 
 
 def adopt(database, model):
