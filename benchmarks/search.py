@@ -221,9 +221,8 @@ def size(options: argparse.Namespace) -> Iterator[str]:
         with database.read() as connection:
             number, jpegs = connection.execute(select(func.count(), func.sum(func.length(crops.c.jpeg)))).one()
     count = held.vehicles
-    print(
-        f"{count} vehicles, {grown / count / 1000:.1f} kB each; {number / count:.1f} crops of {jpegs / number / 1000:.1f} kB"
-    )
+    print(f"{count} vehicles, {grown / count / 1000:.1f} kB each")
+    print(f"with {number / count:.1f} crops of {jpegs / number / 1000:.1f} kB")
     print(f"retention reckons with {(held.pictures_gb + held.records_gb) * 10**6 / count:.1f} kB")
     if grown / count > VEHICLE_BYTES:
         yield "size"
