@@ -16,6 +16,8 @@ from dave_models.planes import Planes
 
 _QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.25, 30
 """Unless told otherwise, it asks four times in the time for which a picture lasts, within these bounds."""
+_REQUEST_SECONDS = 4 * SILENCE_SECONDS
+"""Connecting, a login, the answer and its body each have a timeout of their own."""
 
 
 class SnapshotSource:
@@ -63,12 +65,13 @@ class SnapshotSource:
         first, asked_at, failing_since = self._first, time.monotonic(), None
         yield self._new_picture(first)
         while not self._interrupted:
-            self._reception.waiting(4 * SILENCE_SECONDS)  # A request may take that long.
             pause = min(self._pause(), 2) if failing_since else self._pause()
             if (left := asked_at + pause - time.monotonic()) > 0:
+                self._reception.waiting(WAIT_SECONDS)
                 time.sleep(min(left, WAIT_SECONDS))
                 yield None
                 continue
+            self._reception.waiting(_REQUEST_SECONDS)
             asked_at = time.monotonic()
             try:
                 picture, failing_since = self._new_picture(self._fetch()), None

@@ -130,6 +130,7 @@ class CameraWorker:
             self._heard = news
         except StoreError:
             self._ask_at = time.monotonic() + _STORE_RETRY_SECONDS
+        self._host.pulse()
         camera = self._stored.camera
         self._reception.max_fps, self._reception.poll_seconds = camera.max_fps, camera.poll_seconds
 
