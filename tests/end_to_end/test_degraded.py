@@ -44,7 +44,7 @@ def service(tmp_path_factory, broken):
     folder = tmp_path_factory.mktemp("degraded")
     with web_server(folder, Route("/{name}", picture)) as url, RunningService(folder / "data") as service:
         for name in FAULTS:
-            service.add(name, f"{url}/{name}", lines=[LINE], poll_seconds=3 if name == "slow" else 1 / FPS)
+            service.add(name, f"{url}/{name}", lines=[LINE], poll_seconds=7 if name == "slow" else 1 / FPS)
         wait_for(lambda: service.metric("dave_frames_analysed_total", camera="moved") > 8 * FPS, "a view to be learnt")
         service.broken_at = datetime.now(UTC)
         broken |= {"black", "moved"}
