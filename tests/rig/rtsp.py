@@ -1,5 +1,7 @@
 """A real RTSP camera on loopback: mediamtx, fed a file in real time. Tests and benchmarks share it."""
 
+import base64
+import hashlib
 import json
 import shutil
 import socket
@@ -15,6 +17,9 @@ from tests.rig.waiting import free_port, wait_for
 
 MEDIAMTX = shutil.which("mediamtx") or shutil.which("mediamtx", path=Path(__file__).parents[2] / ".tools" / "bin")
 USERNAME, PASSWORD = "viewer", "s3cret@#!"
+AWKWARD_PASSWORD = "a@b#c%41/d+e?"
+"""Of the user `awkward`. mediamtx takes such characters only in a hashed password, and a colon not at all."""
+_AWKWARD_HASH = base64.b64encode(hashlib.sha256(AWKWARD_PASSWORD.encode()).digest()).decode()
 
 
 class RtspServer:
@@ -34,6 +39,7 @@ class RtspServer:
             "authInternalUsers": [
                 {"user": "any", "permissions": anyone},
                 {"user": USERNAME, "pass": PASSWORD, "permissions": [{"action": "read"}]},
+                {"user": "awkward", "pass": f"sha256:{_AWKWARD_HASH}", "permissions": [{"action": "read"}]},
             ],
             "paths": {"all_others": {}},
         }

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from dave.video.errors import CameraAuthError, NotVideoError, SourceError
 from dave.video.file import FileSource
 from dave.video.frames import Frame
+from dave.video.reception import Reception
 from dave.video.source import open_source
 from dave_models.planes import Planes
 
@@ -72,14 +73,23 @@ def gather_bursts(address: str, *, watch_seconds: float, count: int = BURSTS) ->
     def left() -> float:
         return began + watch_seconds - time.monotonic()
 
+    def noted(frames: Iterable[Frame]) -> Iterator[Frame]:
+        nonlocal answered
+        for frame in frames:
+            answered = True
+            yield frame
+
+    def give_up_in_time(_seconds: float) -> None:
+        if answered and left() <= 0:  # A polled picture may never change.
+            source.interrupt()
+
     while not answered or left() > 0:
         try:
-            with open_source(address) as source:
+            with open_source(address, reception=Reception(waiting=give_up_in_time)) as source:
                 if isinstance(source, FileSource):
                     yield from _of_file(source, count)
                     return
-                for frames in group(source, every):
-                    answered = True
+                for frames in group(noted(source), every):
                     progress = min(1 - left() / watch_seconds, 1) if watch_seconds else 1
                     yield Burst(frames[0].time, [frame.picture for frame in frames], progress)
                     if every > _RECONNECT_SECONDS or left() < every:

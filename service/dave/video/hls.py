@@ -63,8 +63,7 @@ class Playlist:
             "http_persistent": "0",
             "http_multiple": "0",
             "extension_picky": "0",
-            "fpsprobesize": "0",
-        }
+        } | ({"fpsprobesize": "0"} if self.live else {})
         # A read lasts until the next segment is there.
         seconds = 2 * (SILENCE_SECONDS + self.segment_seconds)
         timeout = 2 * SILENCE_SECONDS, seconds if self.live else None

@@ -1,11 +1,13 @@
 """Trying a source out: one frame, or the reason why there is none."""
 
+import math
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
 
 from dave.video.errors import SourceError
 from dave.video.file import FileSource
+from dave.video.reception import Reception
 from dave.video.source import open_source
 from dave_models.pictures import encode_jpeg
 
@@ -41,7 +43,7 @@ def probe(address: str, *, timeout_seconds: float = 20) -> Probe:
 
 
 def _first_frame(address: str) -> Probe:
-    with open_source(address) as source:
+    with open_source(address, reception=Reception(poll_seconds=math.inf)) as source:
         picture = next(iter(source)).picture
         seconds = (source.stated_seconds() or None) if isinstance(source, FileSource) else None
         jpeg = encode_jpeg(picture.to_bgr())

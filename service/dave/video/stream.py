@@ -56,10 +56,10 @@ class StreamSource:
         segment_seconds: float = 0,
     ) -> None:
         self._address, self._decoder, self._reception = address, decoder, reception
-        self.codec, self.fps = decoder.codec, decoder.fps
         self._packets: queue.Queue[_Arrival | SourceError] = queue.Queue(_MAX_PACKETS)
         self._closed = self._interrupted = False
         self._timestamped = not container.format.name.endswith(_UNTIMED_FORMATS)
+        self.codec, self.fps = decoder.codec, decoder.fps if self._timestamped and (decoder.fps or 0) <= 240 else None
         self._playout = Playout(segment_seconds) if segment_seconds else None
         self._patience = max(SILENCE_SECONDS, 1.5 * segment_seconds)
         self._silent = SourceError(address, f"no frame has come for {self._patience:.0f} s")

@@ -7,16 +7,20 @@ import time
 from collections import Counter
 from fractions import Fraction
 from itertools import count, islice, pairwise
+from urllib.parse import quote
 
 import av
 import numpy as np
 import psutil
 import pytest
 from tests.rig.faults import FaultyProxy
+from tests.rig.rtsp import AWKWARD_PASSWORD
 from tests.rig.waiting import wait_for
 
 from dave.schema import metrics
+from dave.schema.camera import Camera
 from dave.video.errors import SourceError
+from dave.video.h264 import Continuity
 from dave.video.probe import probe
 from dave.video.reception import Reception
 from dave.video.source import open_source
@@ -27,9 +31,10 @@ PICTURES = (NOISE // 3 + NOISE[0] // 3 * 2).repeat(8, 1).repeat(8, 2)
 """Each builds on the last, and is several RTP packets long."""
 
 
-def film(path, codec="libx264", sizes=((256, 144),), gop=10):
+def film(path, codec="libx264", sizes=((256, 144),), gop=10, **more):
     """As a camera encodes, with its headers before each keyframe."""
     options = {"g": str(gop), "bf": "0", "crf": "5", "preset": "ultrafast", "x265-params": "log-level=none:pools=1"}
+    options |= more
     with av.open(str(path), "w") as container:
         stream, numbers = container.add_stream(codec, FPS, dict(options)), count()
         stream.width, stream.height = sizes[0]
@@ -156,6 +161,25 @@ def test_a_hundred_broken_connections_leave_no_thread_file_or_memory_behind(rtsp
         (files, threads, memory), (*_, memory_after) = reconnect(10), reconnect(100)
         wait_for(lambda: process.num_fds() <= files and threading.active_count() <= threads, "files and threads to end")
     assert memory_after - memory < 10e6
+
+
+def test_a_password_may_hold_anything(rtsp, tmp_path):
+    with rtsp.camera(film(tmp_path / "a.ts"), "private/awkward"):
+        apart = Camera(id="a", url=rtsp.url("private/awkward"), username="awkward", password=AWKWARD_PASSWORD)
+        within = Camera(id="a", url=apart.url.replace("//", f"//awkward:{quote(AWKWARD_PASSWORD, '')}@"))
+        assert all(watch(each.source, 1) for each in (apart, within))
+
+
+@pytest.mark.parametrize("layout", ["bframes=0", "bframes=3:b-pyramid=normal:open-gop=1", "slices=3:interlaced=1"])
+def test_a_whole_h264_stream_has_no_gap_and_one_without_its_second_frame_has(tmp_path, layout):
+    with av.open(film(tmp_path / "a.h264", gop=30, **{"x264-params": f"{layout}:scenecut=0"})) as container:
+        packets = [(bytes(packet), packet.is_keyframe) for packet in container.demux() if packet.size]
+
+    def gaps(packets):
+        continuity = Continuity(b"")
+        return sum(not continuity.follows(data, is_keyframe=key) for data, key in packets)
+
+    assert (gaps(packets), gaps(packets[:1] + packets[2:])) == (0, 1)
 
 
 def test_an_unknown_name_is_told_from_other_failures(monkeypatch):

@@ -16,6 +16,7 @@ from tests.rig.recordings import remux
 from tests.rig.web import web_server
 
 from dave.schema import address
+from dave.video.bursts import gather_bursts
 from dave.video.errors import CameraAuthError, SourceError
 from dave.video.reception import Reception
 from dave.video.source import open_source
@@ -70,6 +71,7 @@ def test_a_picture_that_no_other_follows_soon_is_alone(tmp_path):
     (tmp_path / "a.jpg").write_bytes(jpeg(1))
     with web_server(tmp_path) as url:
         assert read(f"{url}/a.jpg", 1, poll_seconds=60)[0].alone
+        assert len(list(gather_bursts(f"{url}/a.jpg", watch_seconds=0.1))) == 1  # It waits for no second one.
 
 
 def is_basic(request):
@@ -143,7 +145,7 @@ def test_nothing_leads_to_a_link_local_host(tmp_path, monkeypatch, answer):
     with web_server(
         tmp_path, Route("/a.ts", lambda request: asked.append(request) or Response()), host="127.0.0.2"
     ) as far:
-        text = answer.format(url=f"{far}/a.ts")
+        text = answer.format(url=f"{far}/a.ts") + "\n#EXT-X-ENDLIST" * ("#EXTINF" in answer)
         start = Route("/start", lambda _: PlainTextResponse(text) if "#" in text else RedirectResponse(text))
         with web_server(tmp_path, start, Route("/elsewhere", lambda _: RedirectResponse(f"{far}/a.ts"))) as url:
             for source in (f"{url}/start", far, far.replace("http", "rtsp")):
