@@ -240,7 +240,13 @@ class Site:
             wait_for(lambda: all(job["ended"] for job in self.api.everything("/v1/jobs")), "the jobs", 90)
             (last,) = self.api.get("/v1/events", order="newest", limit=1)["items"]
             wait_for(lambda: self.subscriber.heard[-1]["seq"] == last["seq"], "the subscriber")
-            wait_for(lambda: json.loads(receiver.requests[-1].body)["seq"] == last["seq"], "the webhook")
+            wait_for(lambda: last in _delivered(receiver), "the webhook")
+
+
+def _delivered(receiver):
+    """A notifier that is killed can leave half a request."""
+    whole = (each for each in list(receiver.requests) if len(each.body) == int(each.headers["Content-Length"]))
+    return [json.loads(request.body) for request in whole]
 
 
 def _complaints(check):
@@ -296,7 +302,7 @@ def run(folder, clip, rtsp, postgres, disk, *, faults, seed, only=(), cameras=3,
             *(complaint for camera in live for complaint in _complaints(audit.reports(site.api, camera))),
             *(f"{c} counted one crossing {n} times" for c in live for n in sightings[c].values() if n > 1),
             *audit.subscriber(subscriber.heard),
-            *audit.webhook(receiver.events()),
+            *audit.webhook(delivered := _delivered(receiver)),
             *(f"{count} jobs are {state}" for state, count in jobs.items() if state != "done"),
             *([f"{aside} entries were set aside"] if (aside := cluster.bus.set_aside()) else []),
             *(["a worker logged a traceback"] if "Traceback" in cluster.logs else []),
@@ -319,7 +325,7 @@ def run(folder, clip, rtsp, postgres, disk, *, faults, seed, only=(), cameras=3,
             "files": len(site.files),
             "jobs": jobs.total(),
             "subscriber's connections": subscriber.connections,
-            "webhook's repeats": len(receiver.requests) - len(audit.events),
+            "webhook's repeats": len(delivered) - len(audit.events),
             "live crossings in analysed time": len(due),
             "of those, counted": sum(map(bool, due)),
             "share of live time analysed": round(analysed / cameras / (audit.spans(live[0])[-1][1] - began), 3),
