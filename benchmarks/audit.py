@@ -6,6 +6,7 @@ What reached the queue is read from Valkey's append-only file, which owes nothin
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import pairwise, zip_longest
 
 from pydantic import TypeAdapter
@@ -52,7 +53,7 @@ class Audit:
             api.everything("/v1/events", limit=1000),
         )
 
-    @property
+    @cached_property
     def runs(self):
         """Each run's entries, in order and without copies."""
         runs = defaultdict(dict)
@@ -146,11 +147,12 @@ class Audit:
         truth = [(began + lap * lap_seconds + seconds(e) - FILE_START.timestamp(), e) for lap in laps for e in known]
         counts = Counter()
         for event in self._crossings(camera):
+            when = seconds(event)
             near = [
-                (abs(time - seconds(event)), time)
+                (abs(time - when), time)
                 for time, true in truth
                 if abs(true["vehicle"]["box"][0] - event["vehicle"]["box"][0]) < _LANE
-                if abs(time - seconds(event)) < _MATCH_SECONDS
+                if abs(time - when) < _MATCH_SECONDS
             ]
             counts[min(near)[1] if near else None] += 1
         clear = (at for at, _ in truth if _SEAM_SECONDS < (at - began) % lap_seconds < lap_seconds - _SEAM_SECONDS)

@@ -307,14 +307,15 @@ def run(folder, clip, rtsp, postgres, disk, *, faults, seed, only=(), cameras=3,
             *([f"{aside} entries were set aside"] if (aside := cluster.bus.set_aside()) else []),
             *(["a worker logged a traceback"] if "Traceback" in cluster.logs else []),
         ]
+        spans = {camera: audit.spans(camera) for camera in live}
         # A vehicle must be followed for a moment before it crosses, and until it has.
         due = [
             count
             for camera in live
             for at, count in sightings[camera].items()
-            if any(since + 2 < at < until - 2 for since, until in audit.spans(camera))
+            if any(since + 2 < at < until - 2 for since, until in spans[camera])
         ]
-        analysed = sum(until - since for camera in live for since, until in audit.spans(camera))
+        analysed = sum(until - since for camera in live for since, until in spans[camera])
         figures = {
             "faults": len(order),
             "kinds of fault": len(set(order)),
@@ -328,7 +329,7 @@ def run(folder, clip, rtsp, postgres, disk, *, faults, seed, only=(), cameras=3,
             "webhook's repeats": len(delivered) - len(audit.events),
             "live crossings in analysed time": len(due),
             "of those, counted": sum(map(bool, due)),
-            "share of live time analysed": round(analysed / cameras / (audit.spans(live[0])[-1][1] - began), 3),
+            "share of live time analysed": round(analysed / cameras / (spans[live[0]][-1][1] - began), 3),
         }
         return complaints, figures, site.recoveries, audit
 
