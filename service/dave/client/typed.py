@@ -14,7 +14,7 @@ from dave.client.managing import Managing
 from dave.client.remote import Remote, path_of, query_of
 from dave.schema.camera import CameraView
 from dave.schema.counts import Counts, Occupancy
-from dave.schema.event import AnnotatedPicture, Event, Kind, StoredVehicle, VehicleDetail
+from dave.schema.event import AnnotatedPicture, Event, Kind, StoredVehicle, Trail, VehicleDetail
 from dave.schema.gap import Gap
 from dave.schema.job import Job
 from dave.schema.live import LiveFrame
@@ -124,6 +124,10 @@ class Client(Finding, Managing):
 
     def vehicle(self, vehicle_id: str) -> VehicleDetail:
         return self._remote.one(VehicleDetail, "GET", path_of("vehicles", vehicle_id))
+
+    def paths(self, camera_id: str, **filters: object) -> Iterator[Trail]:
+        """A camera's vehicles as little more than their paths, newest first."""
+        return map(Trail.model_validate, self._remote.items(path_of("cameras", camera_id, "paths"), query_of(filters)))
 
     def crop(self, vehicle_id: str, number: int = 0) -> bytes:
         """A JPEG."""

@@ -42,6 +42,20 @@ def test_it_recounts_and_takes_a_time_zone_as_python_has_it(client):
     assert (counts["tz"], counts["items"][0]["line"], counts["total"]["count"] > 2) == ("Asia/Tokyo", "low", True)
 
 
+def test_it_reads_vehicles_paths_pictures_and_the_system(service, client):
+    vehicles = [each.id for each in client.vehicles(camera="road")]
+    assert [each.id for each in client.paths("road")] == vehicles != []
+    assert client.annotate(client.snapshot("road")).vehicles
+    assert (client.zones("road"), client.system().cameras["finished"] > 0) == ([], True)
+    assert client.adaptation("road").general in client.annotate(client.crop(vehicles[0])).models
+
+
+def test_it_watches_live_boxes(client, demo):
+    assert next(client.live("demo-0")).camera == "demo-0"
+    with pytest.raises(dave.ApiError, match="no camera 'nowhere'"):
+        client.live("nowhere")
+
+
 def test_cameras_are_registered_changed_and_removed(client):
     client.register_camera("spare", "rtsp://127.0.0.1:1/a", enabled=False)
     assert client.update_camera("spare", labels={"a": "b"}) == client.camera("spare")
