@@ -57,6 +57,7 @@ class Receiver:
         self.requests, self.script, self.status = [], deque(), 200
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.receiver = self
+        self._server.handle_error = lambda *_: None  # A notifier that was killed.
         if certificate:
             certificate.configure_cert(context := ssl.create_default_context(ssl.Purpose.CLIENT_AUTH))
             self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
