@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 def backup(
     destination: Annotated[
-        Path, typer.Argument(metavar="[FILE|FOLDER]", help="In a folder, the file is named for the time.")
-    ] = Path(),
+        str, typer.Argument(metavar="[FILE|FOLDER]", help="In a folder, the file is named for the time.")
+    ] = ".",
     data_dir: DataDirOption = None,
     config: ConfigOption = None,
 ) -> None:
@@ -37,7 +37,7 @@ def backup(
     settings = Settings.load(config, data_dir=data_dir)
     if not (database := Database.of(settings)).revision():
         raise DaveError(f"there are no records in {database.name}; pass --data-dir, or set DAVE_DATABASE_URL")
-    if (path := destination.expanduser().resolve()).is_dir():
+    if (path := Path(destination).expanduser().resolve()).is_dir() or destination.endswith("/"):
         path /= f"backup-{_now()}.dave"
     if path.exists() and not (path.is_file() and is_backup(path)):
         raise DaveError(f"{path} exists and is not a backup; choose another name")

@@ -88,7 +88,7 @@ class Disk:
         self._looked_at = self._struck_at = -float(_DAY)
 
     def struck(self) -> None:
-        """A write found the disk full. Whatever the figures say, only records are tried for a while."""
+        """A write found the disk full. Unless the figures say so too, only records are tried for a while."""
         self._struck_at, self._looked_at = self._clock(), -_DAY
 
     def admit(self, connection: Connection) -> bool:
@@ -96,7 +96,10 @@ class Disk:
         now = self._clock()
         if abs(now - self._looked_at) >= _LOOK_SECONDS:
             self._looked_at, room = now, self._room(connection)
-            state = self._judge(room) if room else "low" if now - self._struck_at < _WARY_SECONDS else "ok"
+            if (state := self._judge(room) if room else "ok") != "ok":
+                self._struck_at = -_DAY
+            elif now - self._struck_at < _WARY_SECONDS:  # Unexplained: a quota, or a disk that cannot be seen.
+                state = "low"
             if state != self._state:
                 level, consequence = _CONSEQUENCES[state]
                 free = f" ({ByteSize(room.free).human_readable(decimal=True, separator=' ')} free)" if room else ""
@@ -151,8 +154,7 @@ class Disk:
         floor = reserve * _FLOOR_SHARE
         if room.free < floor / 2 or spare < floor * (_RELIEF if self._state == "full" else 1):
             return "full"
-        wary = self._clock() - self._struck_at < _WARY_SECONDS and not self._file  # A quota, or the wrong disk.
-        return "low" if wary or spare < reserve * (1 if self._state == "ok" else _RELIEF) else "ok"
+        return "low" if spare < reserve * (1 if self._state == "ok" else _RELIEF) else "ok"
 
     def _sample(self, connection: Connection, now: float) -> None:
         row = {"time": now, "used_bytes": self._used(connection), "state": self._state}

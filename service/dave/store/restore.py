@@ -12,6 +12,7 @@ from sqlalchemy import Connection, inspect, select, table, text
 
 from dave.store.backup import Facts, opened
 from dave.store.database import REVISIONS, Database, revision_of, upgrade
+from dave.store.errors import StoreError
 from dave.store.history import skip_events
 from dave.store.transfer import all_tables, copy, last_id, set_last_id
 from dave_models.errors import DaveError
@@ -59,8 +60,11 @@ def restore(
 
 
 def _filled_tables(database: Database) -> list[str]:
-    if not database.revision():
-        return []
+    try:
+        if not database.revision():
+            return []
+    except StoreError as error:
+        raise StoreError(f"{error}; --replace puts the backup in its place" if database.file else str(error)) from None
     with database.read() as connection:
         names = (set(inspect(connection).get_table_names()) & set(all_tables().tables)) - _HOUSEKEEPING
         return sorted(name for name in names if connection.scalar(select(1).select_from(table(name)).limit(1)))

@@ -16,7 +16,7 @@ from dave.store.history import History
 from dave.store.restore import restore
 from dave.store.runs import Runs
 from dave.store.tables import cameras, runs
-from dave.store.transfer import all_tables
+from dave.store.transfer import all_tables, copy
 from dave_models.errors import DaveError
 
 RELEASED = Path(__file__).parent / "released"
@@ -108,19 +108,26 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(database, tmp_path):
 
 
 def test_memory_does_not_grow_with_the_site(postgres, tmp_path):
-    def peak(count):
-        source, target = (Database(postgres.new_database(migrated=True)) for _ in range(2))
-        with source.write() as connection:
-            row = {"camera": "", "source": "", "facts": {}, "thumbnail": b"", "jpegs": b"x" * 30_000}
-            connection.execute(shots.insert(), [row | {"time": number} for number in range(count)])
-        tracemalloc.start()
-        put_back(backed_up(source, tmp_path, f"{count}.dave"), target)
-        _, most = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        return most
+    server, file = Database(postgres.new_database(migrated=True)), Database(tmp_path / "dave.db")
+    file.migrate()
+    with file.write() as connection:
+        row = {"camera": "", "source": "", "facts": {}, "thumbnail": b"", "jpegs": b"x" * 20_000}
+        connection.execute(shots.insert(), [row | {"time": number} for number in range(32 * 12)])
+    for source, target in ((file, server), (server, file)):
+        held = []
 
-    small = peak(100)
-    assert peak(600) - small < 500 * 30_000 / 4
+        with source.read() as old, target.overhaul() as new:
+
+            def measure(_rows, held=held, old=old):
+                tracemalloc.start()
+                held.append(tracemalloc.get_traced_memory()[0])
+                if old.dialect.name == "postgresql":  # Or libpq holds the whole table, unseen by tracemalloc.
+                    assert old.exec_driver_sql("SELECT count(*) FROM pg_cursors WHERE name <> ''").scalar()
+
+            copy(old, new, measure)
+            tracemalloc.stop()
+        assert len(held) == 12
+        assert held[-1] - held[2] < 32 * 20_000
 
 
 def test_records_are_replaced_only_on_request_and_never_under_a_running_service(database, tmp_path):
@@ -183,3 +190,11 @@ def test_what_is_not_a_whole_backup_is_refused(tmp_path):
         (tmp_path / "bad").write_bytes(content)
         with pytest.raises(DaveError, match=message):
             verify(tmp_path / "bad")
+
+
+def test_a_released_backup_is_restored(database, tmp_path):
+    facts = verify(RELEASED / "backup-1.dave")
+    restore(RELEASED / "backup-1.dave", facts, database, tmp_path)
+    assert facts.tokens == {"admin": "t0ken"}
+    assert Cameras(database).get("gate").camera.password.get_secret_value() == "p@ss"
+    assert History(database).crop("car", 0) == b"\xff\xd8"
