@@ -1,15 +1,19 @@
 # make run [SOURCE=rtsp://…|clip.mp4]   serve; with no SOURCE, simulated cameras
 # make test                             lint, type-check, test
+# make dashboard                        check and rebuild the dashboard; needs Node
+# make benchmark SOURCE=clip.mp4        time the service beside the peer
 # make install                          only set up .venv
 
 PYTHON ?= python3
 BIN := .venv/bin
+NPM := cd dashboard && PATH="$(CURDIR)/$(BIN):$$PATH" npm
+NODE_MODULES := dashboard/node_modules/.package-lock.json
 
 # The recipe reads it from the environment, so that a password is neither expanded nor echoed.
 override SOURCE := $(value SOURCE)
 export SOURCE
 
-.PHONY: install run test benchmark
+.PHONY: install run test dashboard benchmark
 
 install: .venv/installed
 
@@ -26,7 +30,20 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest
+ifneq ($(shell command -v npm)$(CI),)
+	$(MAKE) $(NODE_MODULES)
+	$(NPM) run check
+else
+	@echo "Skipped the dashboard's type check: it needs npm."
+endif
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
+
+$(NODE_MODULES): dashboard/package-lock.json
+	$(NPM) ci --no-audit --no-fund
+
+dashboard: install $(NODE_MODULES)
+	$(NPM) run check
+	$(NPM) run build
 
 # The peer is AGPL, so it gets an environment of its own.
 .venv-peer/installed: benchmarks/peer/requirements.txt
