@@ -28,7 +28,9 @@ from dave.store.preferences import load_preference
 from dave_models.arrays import Floats
 from dave_models.labels import UNKNOWN
 
-LIKELY = 0.7
+LIKELY, STRONG = 0.6, 0.8
+"""The least likeness of a journey's step, with links and without. On held-out training cameras, a half and a quarter
+of one vehicle's pairs of crops reach them, and 0.4% and 0.03% of different vehicles'."""
 
 
 def _may_be_doubtful(wanted: StoredFilter) -> bool:
@@ -124,8 +126,8 @@ class Finder:
         roads = Roads(self.links())
         with self.library.open() as catalog:
             passage, vector = _example(catalog, vehicle_id)
-            tracer = Tracer(catalog, passage, vector, LIKELY if query.min_score is None else query.min_score)
-            linked = bool(roads.neighbours(passage.camera))
+            usual = LIKELY if (linked := bool(roads.neighbours(passage.camera))) else STRONG
+            tracer = Tracer(catalog, passage, vector, usual if query.min_score is None else query.min_score)
             route = tracer.along(roads) if linked else tracer.unlinked(query.within_seconds)
             found = catalog.vehicles([stop.passage.seq for stop in route])
             steps = [

@@ -70,7 +70,7 @@ class SimilarQuery(RankedQuery):
 
 
 class JourneyQuery(Input):
-    min_score: Score | None = Field(default=None, description="The least likeness of a step.")
+    min_score: Score | None = Field(default=None, description="Of a step. Default: 0.6 with links, else 0.8.")
     within_seconds: float = Field(
         default=3600, gt=0, le=7 * _DAY_SECONDS, description="How far to look either way, if the camera has no links."
     )
