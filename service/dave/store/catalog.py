@@ -16,7 +16,7 @@ from dave.store.facets import OF_VEHICLES, conditions
 from dave.store.history import select_vehicles
 from dave.store.jobs import jobs
 from dave.store.memory_index import MemoryIndex
-from dave.store.paging import VEHICLES, period, stretches
+from dave.store.paging import VEHICLES, period, pieces, stretches
 from dave.store.pgvector import PgvectorIndex
 from dave.store.sieve import Index, Sieve
 from dave.store.tables import embeddings, facets, vehicles
@@ -70,11 +70,8 @@ class Catalog:
         query = _PASSAGES.where(vehicles.c.last_seen >= since, vehicles.c.first_seen <= until)
         if cameras is not None:
             query = query.where((vehicles.c.camera + "").in_(cameras))  # The || keeps to the order of `seq`.
-        return [
-            Passage(*row)
-            for stretch in stretches(self._connection, VEHICLES, since, until + 1)
-            for row in self._connection.execute(query.where(vehicles.c.seq.between(stretch[0], stretch[-1])))
-        ]
+        places = pieces(vehicles.c.seq, stretches(self._connection, VEHICLES, since, until + 1))
+        return [Passage(*row) for place in places for row in self._connection.execute(query.where(place))]
 
     def vehicles(self, seqs: Collection[int]) -> dict[int, StoredVehicle]:
         return select_vehicles(self._connection, seqs)

@@ -9,7 +9,7 @@ import json
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, func, not_, or_
+from sqlalchemy import Column, ColumnElement, Connection, and_, func, not_, or_, select
 
 from dave.schema.camera import Origin
 from dave.schema.counts import LOOKS
@@ -51,6 +51,14 @@ def _listed(names: Iterable[str]) -> str:
 
 def _lists(column: ColumnElement[str], name: str) -> ColumnElement[bool]:
     return func.replace(column, _listed([name]), "") != column  # SQLite's LIKE would ignore case.
+
+
+def _distinct(column: Column[str]) -> ColumnElement[str]:
+    """Its few values, by hopping along its index. DISTINCT would read every entry."""
+    other = column.table.alias().c[column.name]
+    hops = select(func.min(other).label("value")).cte(recursive=True, nesting=True)
+    following = select(func.min(other)).where(other > hops.c.value).scalar_subquery()
+    return hops.union_all(select(following).where(hops.c.value.is_not(None))).c.value
 
 
 def _labels(origin: Origin) -> str:
@@ -100,5 +108,7 @@ def conditions(wanted: StoredFilter | EventFilter, *, doubtful: bool = False) ->
             found.append(facets.c.direction.in_(wanted.direction) | facets.c.direction_name.in_(wanted.direction))
     elif wanted.zone:
         found.append(or_(*(_lists(facets.c.zones, zone) for zone in wanted.zone)))
-    found += [_lists(facets.c.labels, pair) for pair in wanted.label]
+    if wanted.label:
+        every = _distinct(facets.c.labels)
+        found.append(facets.c.labels.in_(select(every).where(*(_lists(every, pair) for pair in wanted.label))))
     return [OF_VEHICLES, *found] if found and isinstance(wanted, StoredFilter) else found

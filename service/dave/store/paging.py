@@ -1,7 +1,10 @@
 """Finding a page of vehicles or events quickly, whether the filter matches nearly all of them or none."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Row, Select, Table, exists, select
@@ -13,7 +16,9 @@ from dave.store.tables import events, extents, facets, vehicles
 
 BLOCK = 1024
 """Values of `seq` that share a row of `extents`. A change needs a migration."""
-_NEARBY = 4 * BLOCK
+_STAYS_SECONDS = 600, 6 * 3600
+_SHORT = 100
+_NEARBY = 2 * BLOCK
 """Rows that are simply read, before the index of facets is asked. A common filter fills its page from them."""
 
 
@@ -38,15 +43,22 @@ def period(wanted: VehicleFilter) -> tuple[float | None, float | None]:
 
 
 def note_extents(connection: Connection, log: Log, rows: Iterable[dict[str, Any]]) -> None:
-    """For rows that have just been written."""
-    found: dict[tuple[int, int], dict[str, Any]] = {}
+    """For rows that have just been written.
+
+    A block has a part for each day, as an old recording may be read beside a live camera, and parts for long stays,
+    so that one parked car does not have its whole block read for days.
+    """
+    parts = defaultdict(list)
     for row in rows:
         since, until = row[log.first.name], row[log.last.name]
-        block, day = row["seq"] // BLOCK, int(since // 86400)
-        fresh = {"log": log.table.name, "block": block, "day": day, "since": since, "until": until}
-        extent = found.setdefault((block, day), fresh)
-        extent["since"], extent["until"] = min(extent["since"], since), max(extent["until"], until)
-    put(connection, extents, list(found.values()), least="since", greatest="until")
+        part = 3 * int(since // 86400) + bisect_left(_STAYS_SECONDS, until - since)
+        parts[row["seq"] // BLOCK, part].append((row["seq"], since, until))
+    found = []
+    for (block, part), own in parts.items():
+        seqs, firsts, lasts = zip(*own, strict=True)
+        ends = {"low": min(seqs), "high": max(seqs), "since": min(firsts), "until": max(lasts)}
+        found.append({"log": log.table.name, "block": block, "part": part, **ends})
+    put(connection, extents, found, least="low since", greatest="high until")
 
 
 def stretches(
@@ -55,28 +67,46 @@ def stretches(
     """Those of `seq`, in order, outside which no row touches that time."""
     if since is None and until is None:
         return [within] if within else []
-    query = select(extents.c.block).where(
+    query = select(extents.c.low, extents.c.high).where(
         extents.c.log == log.table.name,
         extents.c.block.between(within.start // BLOCK, (within.stop - 1) // BLOCK),
         *Log(extents, extents.c.since, extents.c.until).during(since, until),
     )
-    found: list[range] = []
-    for block in connection.scalars(query.distinct().order_by(extents.c.block)).all():
-        start = found.pop().start if found and found[-1].stop == block * BLOCK else block * BLOCK
-        found.append(range(max(start, within.start), min((block + 1) * BLOCK, within.stop)))
-    return [stretch for stretch in found if stretch]
+    ends: list[list[int]] = []
+    for low, high in connection.execute(query.order_by(extents.c.low)).all():
+        if ends and low <= ends[-1][1] + 1:
+            ends[-1][1] = max(ends[-1][1], high)
+        else:
+            ends.append([low, high])
+    return [stretch for low, high in ends if (stretch := range(max(low, within.start), min(high + 1, within.stop)))]
 
 
-def _passes(ahead: list[range], *, faceted: bool) -> Iterator[tuple[int, int, bool]]:
-    """Two ends of `seq` to look between, and whether to go by the index of facets."""
-    budget = _NEARBY
+def _between(seq: Column[int], one: int, other: int) -> ColumnElement[bool]:
+    return seq.between(min(one, other), max(one, other))
+
+
+def pieces(seq: Column[int], ahead: Iterable[range]) -> Iterator[ColumnElement[bool]]:
+    """A condition for each long stretch, and one for many short ones together, in their order."""
+    for short, run in groupby(ahead, lambda stretch: len(stretch) <= _SHORT):
+        if short:
+            values = list(chain.from_iterable(run))
+            yield from (seq.in_(values[at : at + BLOCK]) for at in range(0, len(values), BLOCK))
+        else:
+            yield from (_between(seq, stretch[0], stretch[-1]) for stretch in run)
+
+
+def _passes(seq: Column[int], ahead: list[range], *, faceted: bool) -> Iterator[tuple[ColumnElement[bool], bool]]:
+    """Where to look, and whether to go by the index of facets there."""
+    near, rest, budget = [], None, _NEARBY
     for stretch in ahead:
-        if near := stretch[:budget] if faceted else stretch:
-            yield near[0], near[-1], False
-        if rest := stretch[len(near) :]:
-            yield rest[0], ahead[-1][-1], True
-            return
-        budget -= len(near)
+        near.append(stretch[:budget] if faceted else stretch)
+        if left := stretch[len(near[-1]) :]:
+            rest = _between(seq, left[0], ahead[-1][-1])
+            break
+        budget -= len(stretch)
+    yield from ((piece, False) for piece in pieces(seq, filter(None, near)))
+    if rest is not None:
+        yield rest, True
 
 
 def _named(wanted: StoredFilter | EventFilter) -> ColumnElement[bool] | None:
@@ -111,10 +141,10 @@ def find_page(
         rows += connection.execute(statement.order_by(sort).limit(query.limit + 1)) if within else []
     else:
         ahead = stretches(connection, log, *period(query), within)
-        for *ends, by_facet in _passes(
-            ahead if oldest else [each[::-1] for each in ahead[::-1]], faceted=bool(faceted)
+        for place, by_facet in _passes(
+            seq, ahead if oldest else [each[::-1] for each in ahead[::-1]], faceted=bool(faceted)
         ):
-            bounds, room = (seq.between(min(ends), max(ends)), *plain), query.limit + 1 - len(rows)
+            bounds, room = (place, *plain), query.limit + 1 - len(rows)
             if by_facet:
                 # SQLite leaves each facet as soon as its rows are too far back, but only if it is told the plain order.
                 best = select(seq).where(facet.in_(select(facets.c.id).where(*faceted)), *bounds).correlate(None)

@@ -45,15 +45,15 @@ def put(
 ) -> None:
     """Insert the rows, or update those with the same key.
 
-    The columns `least` and `greatest` only fall and rise, and the blob `longer` is appended to.
+    The columns that `least` and `greatest` list only fall and rise, and the blob `longer` is appended to.
     """
 
     def build(bulk: Bulk) -> Executable:
         statement = bulk.insert(connection)
         news = {name: statement.excluded[name] for name in bulk.values if not table.c[name].primary_key}
-        for name in filter(None, (least, greatest)):
+        for name in f"{least} {greatest}".split():
             old, new = table.c[name], news[name]
-            news[name] = case((new < old if name == least else new > old, new), else_=old)
+            news[name] = case((new < old if name in least.split() else new > old, new), else_=old)
         if longer:
             news[longer] = cast(table.c[longer].op("||")(news[longer]), LargeBinary)
         return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=news)

@@ -164,16 +164,25 @@ facets = Table(
         Column(name, Text)
         for name in ("pose", "color", "type", "category", "line", "direction", "direction_name", "zone")
     ),
-    Index("facets_by_camera", "camera"),
+    # Whichever filter is given has an index to start from. Facets are seldom added, so these cost writers nothing.
+    Index("facets_by_kind", "kind", "camera", "color", "type", "category", "pose", "zones", "labels"),
+    Index("facets_by_color", "color", "type", "category"),
+    Index("facets_by_type", "type", "category"),
+    *(
+        Index(f"facets_by_{name}", name)
+        for name in ("camera", "labels", "category", "pose", "line", "direction", "direction_name", "zone")
+    ),
 )
 
-# The times found in each block of `seq`. Days are apart, as an old recording may be read beside a live camera.
+# The times that the rows from `low` to `high` cover. `paging` says how a block of rows is split into parts.
 extents = Table(
     "extents",
     metadata,
     Column("log", Text, primary_key=True),
     Column("block", BigInteger, primary_key=True),
-    Column("day", Integer, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("low", BigInteger, nullable=False),
+    Column("high", BigInteger, nullable=False),
     Column("since", Double, nullable=False),
     Column("until", Double, nullable=False),
 )

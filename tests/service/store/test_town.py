@@ -36,7 +36,12 @@ def town(request, tmp_path_factory):
     on_server = request.param == "postgres" and request.getfixturevalue("postgres").new_database()
     (database := Database(on_server or tmp_path_factory.mktemp("town") / "dave.db")).migrate()
     with pytest.MonkeyPatch.context() as patch:
-        for module, name, value in ((paging, "BLOCK", 16), (paging, "_NEARBY", 40), (memory_index, "_SHELF", 128)):
+        for module, name, value in (
+            (paging, "BLOCK", 16),
+            (paging, "_NEARBY", 40),
+            (paging, "_SHORT", 3),
+            (memory_index, "_SHELF", 128),
+        ):
             patch.setattr(module, name, value)
         fill_town(database, 600, "m")
         with database.read() as connection:

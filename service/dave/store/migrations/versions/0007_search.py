@@ -40,7 +40,7 @@ def upgrade() -> None:
     _create("scenes", vehicle=text, time=real, box=sa.JSON, jpeg=sa.LargeBinary)
     values: dict[str, Any] = dict.fromkeys(_FACET, text)
     facets = _create("facets", optional=_FACET[4:], id=_SERIAL, **values)
-    _create("extents", key=3, log=text, block=big, day=sa.Integer, since=real, until=real)
+    _create("extents", key=3, log=text, block=big, part=sa.Integer, low=big, high=big, since=real, until=real)
     repeated: dict[str, Any] = {
         "vehicle": big,
         "facet": big,
@@ -67,7 +67,11 @@ def upgrade() -> None:
     for table, unused in (("vehicles", ["pose", "labels"]), ("events", [*_ATTRIBUTES, "labels"])):
         for name in unused:
             op.drop_column(table, name)
-    op.create_index("facets_by_camera", "facets", ["camera"])
+    op.create_index("facets_by_kind", "facets", ["kind", "camera", *_ATTRIBUTES[1:], "pose", "zones", "labels"])
+    op.create_index("facets_by_color", "facets", ["color", "type", "category"])
+    op.create_index("facets_by_type", "facets", ["type", "category"])
+    for name in ("camera", "labels", "category", "pose", *_RULE):
+        op.create_index(f"facets_by_{name}", "facets", [name])
     op.create_index("embeddings_by_vehicle", "embeddings", ["vehicle"], unique=True)
     empty: dict[str, Any] = {"sqlite_where": sa.text("0")}
     graph: dict[str, Any] = empty | {"postgresql_using": "hnsw", "postgresql_ops": {"vector": "halfvec_ip_ops"}}
@@ -126,8 +130,9 @@ def _fill(connection: sa.Connection, facets: sa.Table) -> None:
         connection.execute(sa.text(statement), {"id": name, "zones": json.dumps(sorted(visited[name]))})
     for table, first, last in (("vehicles", "first_seen", "last_seen"), ("events", "time", "time")):
         op.execute(
-            f"""INSERT INTO extents SELECT '{table}', seq / 1024, CAST({first} / 86400 AS INTEGER),
-            min({first}), max({last}) FROM {table} GROUP BY 2, 3"""
+            f"""INSERT INTO extents SELECT '{table}', seq / 1024,
+            3 * CAST({first} / 86400 AS INTEGER) + ({last} - {first} > 600) + ({last} - {first} > 21600),
+            min(seq), max(seq), min({first}), max({last}) FROM {table} GROUP BY 2, 3"""
         )
     # When they were stored was not kept. For a live camera it is when they happened.
     for statement in (
