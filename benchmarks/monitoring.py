@@ -57,6 +57,7 @@ def cpu_seconds(process):
 
 def measure_posts(valkey, reporters):
     """Each after a pause, as a camera's process does not post from a warm cache."""
+    valkey.client.config_resetstat()
     spent, server = 0, cpu_seconds(valkey.process)
     for camera, (reporter, status) in itertools.islice(itertools.cycle(reporters.items()), POSTS):
         time.sleep(0.002)
@@ -66,6 +67,8 @@ def measure_posts(valkey, reporters):
         spent += time.process_time() - began
     own, server = (1000 * seconds / POSTS for seconds in (spent, cpu_seconds(valkey.process) - server))
     print(f"a camera's second of counting and posting: {own:.2f} ms of its CPU time, {server:.2f} ms of Valkey's")
+    microseconds = valkey.client.info("commandstats")["cmdstat_evalsha"]["usec"]
+    print(f"of Valkey's, in the script that adds to the totals: {microseconds / POSTS / 1000:.2f} ms")
 
 
 def measure_requests(api, cameras):

@@ -1,8 +1,8 @@
 """The service's counters. Every process adds to the same totals, so they neither fall nor double when workers
 restart, multiply or swap cameras, and every API replica reads the same figures.
 
-A hash holds one JSON object for each camera and for each metric without a camera: a thousand cameras are one quick
-read. Before an object first changes in each half minute it is copied, which gives recent rates without a poller.
+A hash holds the series as JSON objects, by camera, or by metric where there is none: a thousand cameras are one
+quick read. Before an object first changes in each half minute it is copied, which gives recent rates.
 """
 
 import json
@@ -14,9 +14,12 @@ from typing import Any
 from redis import Redis
 from redis.exceptions import RedisError
 
-from dave.schema.metrics import CATALOGUE, Meter, Series
+from dave.schema.metrics import CATALOGUE, CROSSINGS, EVENTS, TRACKS_REJECTED, VEHICLES, Meter, Series
 
-_KEY, _CAMERA, _SEPARATOR = "dave:totals", "camera ", "\t"
+_KEY, _SEPARATOR = "dave:totals", "\t"
+_FRAMES, _TRAFFIC = "frames", "traffic"
+"""A camera has two objects, so that its post of every second does not rewrite all that the recorder has counted."""
+_RECORDED = {metric.name for metric in (EVENTS, VEHICLES, CROSSINGS, TRACKS_REJECTED)}
 _SLOT_SECONDS = 30
 _ADD = f"""
 local now = tonumber(redis.call('TIME')[1])
@@ -44,7 +47,7 @@ class Recent:
 
 def _group(series: Series) -> str:
     camera = CATALOGUE[series[0]].labels[:1] == ("camera",) and series[1]
-    return _CAMERA + camera if camera else series[0]
+    return f"{_TRAFFIC if series[0] in _RECORDED else _FRAMES} {camera}" if camera else series[0]
 
 
 def _series(group: bytes) -> dict[Series, float]:
@@ -72,13 +75,13 @@ class Totals:
         """Of these cameras, and of no camera."""
         totals: dict[Series, float] = {}
         for name, group in self._redis.hgetall(_KEY).items():
-            _, is_camera, camera = name.decode().partition(_CAMERA)
-            if not is_camera or camera in cameras:
+            camera = name.decode().partition(" ")[2]
+            if not camera or camera in cameras:
                 totals |= _series(group)
         return totals
 
     def recent(self) -> Recent:
-        """What was added over the last 30 to 60 seconds."""
+        """What was added over the last 30 to 60 seconds, the recorder's counts of traffic aside."""
         seconds, microseconds = self._redis.time()
         slot = seconds // _SLOT_SECONDS
         with self._redis.pipeline() as transaction:
@@ -86,6 +89,8 @@ class Totals:
             now, later, earlier, since = transaction.execute()
         amounts: dict[Series, float] = {}
         for name, copy in (later | earlier).items():
+            if name.decode().startswith(_TRAFFIC):
+                continue
             before = _series(copy)
             for series, total in _series(now.get(name, b"{}")).items():
                 if (amount := total - before.get(series, 0)) > 0:
@@ -94,4 +99,4 @@ class Totals:
         return Recent(max(1, seconds + microseconds / 1e6 - began), amounts)
 
     def forget(self, camera: str) -> None:
-        self._redis.hdel(_KEY, _CAMERA + camera)
+        self._redis.hdel(_KEY, f"{_FRAMES} {camera}", f"{_TRAFFIC} {camera}")

@@ -37,6 +37,7 @@ def test_counts_wait_out_an_outage_and_totals_outlive_it(valkey):
 
 def test_a_deleted_camera_is_left_out_and_starts_from_nothing_if_it_is_added_again(valkey):
     bus, meter = Bus(valkey.url), frames("gate", 5)
+    meter.count(CROSSINGS, "gate", "across", "forward", "car")
     meter.observe(BATCH_CROPS, 2)
     bus.count(meter)
     of_no_camera = {(BATCH_CROPS.name, "1"): 1, (BATCH_CROPS.name, "sum"): 2}
