@@ -58,7 +58,7 @@ def single(name: str, description: str, value: float | None) -> Iterator[str]:
 
 def counted(totals: Mapping[Series, float], cameras: Iterable[str]) -> Iterator[str]:
     """The whole catalogue. A camera's plain counters start at 0, so that Prometheus sees their first increase."""
-    zeros = {(camera,): 0.0 for camera in cameras}
+    zeros: dict[Series, float] = {(camera,): 0.0 for camera in cameras}
     found: dict[str, dict[Series, float]] = {
         name: {**zeros} if metric.labels == ("camera",) else {} for name, metric in CATALOGUE.items()
     }

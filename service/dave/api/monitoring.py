@@ -29,7 +29,7 @@ _WORKERS = Metric("dave_workers", "Workers and API replicas in each state.", ("w
 
 def _of_redis(vitals: Vitals) -> Iterator[str]:
     missing = system.missing(vitals.workers)
-    up = {kind: kind not in missing for kind in WORKERS}
+    up: dict[str, bool] = {kind: kind not in missing for kind in WORKERS}
     yield from by_label("dave_worker_up", "Whether any worker of this kind is reporting.", "worker", up)
     counts = Counter((worker.kind, worker.state) for worker in vitals.workers if worker.instance)
     states = [(kind, state) for kind in system.KINDS for state in get_args(WorkerState)]
