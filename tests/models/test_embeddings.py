@@ -1,14 +1,22 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dave_models.aln.classifier import Classifier
+from dave_models.aln.classifier import Classifier, load_classifier
+from dave_models.checkpoint import Checkpoint
+from dave_models.datasets.identities import Identity
 from dave_models.datasets.renders import rendered_crops
 from dave_models.engines.torch import TorchEngine
+from dave_models.errors import DaveError
 from dave_models.networks import restore
 from dave_models.planes import shrink
 from dave_models.reid.embeddings import WIDTH, pool, sketch, unit
+from dave_models.training.bank import fill
+from dave_models.training.pairs import Crowds, check_held_out, contrast
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +41,20 @@ def test_the_engines_agree_on_the_embedding(models, crops):
     assert (in_torch.describe(crops).embeddings * models.classifier.describe(crops).embeddings).sum(1).min() > 0.999
 
 
+def test_an_aln_of_format_2_gets_an_embedding_in_both_engines(crops):
+    """The file is a tiny ALN with random weights, as that release wrote it."""
+    checkpoint = Checkpoint.find("aln", Path(__file__).with_name("released") / "format-2")
+    exported = load_classifier(checkpoint, device="cpu", threads=1)
+    then, now = (
+        exported.describe(crops),
+        Classifier(TorchEngine(restore(checkpoint), "cpu"), exported.config).describe(crops),
+    )
+    assert checkpoint.format == "2"
+    np.testing.assert_allclose(then.scores, now.scores, atol=0.01)
+    np.testing.assert_allclose((then.embeddings * now.embeddings).sum(1), 1, atol=0.01)
+    assert (then.embeddings @ then.embeddings.T).min() < 0.95
+
+
 def test_the_sketch_keeps_angles():
     features = np.random.default_rng(0).normal(size=(20, 4)) @ np.random.default_rng(1).normal(size=(4, 960))
     np.testing.assert_allclose(sketch(features) @ sketch(features).T, np.corrcoef(features), atol=0.25)
@@ -45,3 +67,32 @@ def test_a_pooled_track_has_unit_length_and_leans_to_its_best_crop(count, seed):
     assert np.linalg.norm(pooled) == pytest.approx(1, abs=1e-5)
     assert (embeddings @ pooled).argmax() == 0
     np.testing.assert_allclose(pool(embeddings, np.zeros(count)), pool(embeddings), atol=1e-5)
+
+
+def test_only_tracks_of_one_camera_that_were_never_seen_at_once_may_be_one_vehicle():
+    spans = [("c001", (0, 50)), ("c001", (40, 90)), ("c001", (60, 99)), ("c002", (200, 300)), ("c010", (0, 9))]
+    identities = [Identity("tracks", place, [], frames) for place, frames in spans]
+    chosen, doubtful = Crowds(identities, ["c01?"]).draw(9, np.random.default_rng(0))
+    assert sorted(chosen) == [0, 1, 2, 3]
+    assert sorted(chosen[np.argwhere(doubtful)].tolist()) == [[0, 2], [2, 0]]
+    with pytest.raises(DaveError, match="cannot hold out c3; the cameras are c001, c002, c010"):
+        check_held_out(identities, ["c01?", "c3"])
+    with pytest.raises(DaveError, match="fewer than two"):
+        Crowds(identities, ["c00?"])
+
+
+def test_the_loss_wants_partners_together_and_spares_doubtful_twins():
+    apart, twins, sure = torch.eye(2).repeat(2, 1), torch.ones(4, 2), torch.zeros(2, 2, dtype=torch.bool)
+    assert contrast(apart, sure) < 0.001
+    assert contrast(apart[[0, 1, 1, 0]], sure) > 9
+    assert contrast(twins, sure) == pytest.approx(np.log(3))
+    assert contrast(twins, ~torch.eye(2, dtype=torch.bool)) == 0
+
+
+@given(st.integers(0, 70 * 6))
+def test_a_table_of_features_is_carried_on_wherever_it_was_cut_off(tmp_path_factory, size):
+    whole, asked = np.arange(70 * 3, dtype=np.float16).reshape(70, 3), []
+    (path := tmp_path_factory.getbasetemp() / "cut.features").write_bytes(whole.tobytes()[:size])
+    table = fill(path, whole.shape, lambda rows: asked.extend(rows) or whole[rows], lambda items, _title: items)
+    np.testing.assert_array_equal(table, whole)
+    assert len(asked) < 70 - size // 6 + 32

@@ -24,7 +24,9 @@ class Aln(nn.Module):
             cells, pooled = summarise(*self.eval().maps(torch.zeros(1, config.crop_px, config.crop_px, 3)))
         self.width: int = pooled.shape[1]
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(self.width, config.width))
-        self.embedding = config.embedding and EmbeddingHead(config.embedding, *cells.shape[1:], pooled=self.width)
+        self.embedding = config.embedding and EmbeddingHead(
+            config.embedding, cells.shape[1], cells.shape[2], self.width
+        )
         self.train()
 
     def maps(self, crops: Tensor) -> tuple[Tensor, list[Tensor]]:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from dave_models.evaluation.attributes import AttributeReport
 from dave_models.evaluation.detection import RECALLS, DetectionReport
 from dave_models.evaluation.matching import LONG_SIDE_PX, VERDICTS
+from dave_models.reid.metrics import ReidReport
 
 _VERDICT_COLORS = ("#bbbbbb", "#e69f00", "#56b4e9", "#d55e00")
 
@@ -75,4 +76,16 @@ def confusion(attribute: str, report: AttributeReport) -> Figure:
     axes.set_xticks(range(len(guesses)), guesses, rotation=45, ha="right")
     axes.set_yticks(range(len(labels)), [f"{label} {report.recall[label]:.0%}" for label in labels])
     axes.set(title=f"{attribute}: {report.accuracy:.0%} of {report.crops}", xlabel="best guess", ylabel="label, recall")
+    return figure
+
+
+def cmc(reports: Mapping[str, ReidReport]) -> Figure:
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    for name, report in reports.items():
+        axes.plot(range(1, len(report.cmc) + 1), report.cmc, label=f"{_text(name)}, mAP {report.mean_ap:.3f}")
+    axes.set(xlabel="answers looked at", ylabel="share of queries with a match among them", ylim=(0, 1.02))
+    axes.margins(x=0)
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right upper", fontsize="small")
     return figure

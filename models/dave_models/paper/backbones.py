@@ -1,6 +1,7 @@
 """The networks that the paper builds its ALN on. Like timm's, each gives a list whose last map is to be pooled."""
 
 from collections.abc import Callable
+from functools import partial
 
 from torch import Tensor, nn
 from torchvision import models
@@ -26,10 +27,10 @@ def _googlenet(pretrained: bool) -> nn.Module:
     return _Backbone(*layers, gain=0.226 / 0.5, offset=(0.449 - 0.5) / 0.5)
 
 
-def _alexnet(pretrained: bool) -> nn.Module:
-    """Up to fc7."""
+def _alexnet(pretrained: bool, layers: int = 6) -> nn.Module:
+    """With six `layers` of its classifier up to fc7, and with three up to fc6."""
     network = models.alexnet(weights="IMAGENET1K_V1" if pretrained else None)
-    return _Backbone(network.features, nn.Flatten(), network.classifier[:-1], nn.Unflatten(1, (-1, 1, 1)))
+    return _Backbone(network.features, nn.Flatten(), network.classifier[:layers], nn.Unflatten(1, (-1, 1, 1)))
 
 
 def _fvpn(pretrained: bool) -> nn.Module:
@@ -37,4 +38,9 @@ def _fvpn(pretrained: bool) -> nn.Module:
     return _Backbone(trunk(), head(_KNOWLEDGE_WIDTH), nn.ReLU())
 
 
-BACKBONES: dict[str, Callable[[bool], nn.Module]] = {"googlenet": _googlenet, "alexnet": _alexnet, "fvpn": _fvpn}
+BACKBONES: dict[str, Callable[[bool], nn.Module]] = {
+    "googlenet": _googlenet,
+    "alexnet": _alexnet,
+    "alexnet-fc6": partial(_alexnet, layers=3),
+    "fvpn": _fvpn,
+}

@@ -27,16 +27,18 @@ class EmbeddingHead(nn.Module):
 
     def __init__(self, config: EmbeddingConfig, cells: int, channels: int, pooled: int) -> None:
         super().__init__()
-        self.cell_norm, self.pooled_norm = nn.BatchNorm1d(channels), nn.BatchNorm1d(pooled)
+        self.cell_norm = nn.BatchNorm1d(channels, affine=False)
         self.local = nn.Sequential(nn.Linear(channels, config.hidden), nn.ReLU())
         self.attention, self.places = nn.Linear(config.hidden, config.parts), nn.Embedding(cells, config.parts)
         nn.init.zeros_(self.places.weight)
-        self.mix = nn.Linear(config.parts * config.hidden + pooled, WIDTH, bias=False)
-        self.centre = nn.BatchNorm1d(WIDTH, affine=False)
+        joined = config.parts * config.hidden + pooled
+        self.mix = nn.Sequential(
+            nn.BatchNorm1d(joined), nn.Linear(joined, WIDTH, bias=False), nn.BatchNorm1d(WIDTH, affine=False)
+        )
 
     def forward(self, cells: Tensor, pooled: Tensor) -> Tensor:
         """(n, `WIDTH`), not yet of unit length."""
         local = self.local(self.cell_norm(cells.flatten(0, 1)).view_as(cells))
         parts = (self.attention(local) + self.places.weight).softmax(1).transpose(1, 2) @ local
-        embeddings: Tensor = self.centre(self.mix(torch.cat([parts.flatten(1), self.pooled_norm(pooled)], 1)))
+        embeddings: Tensor = self.mix(torch.cat([parts.flatten(1), pooled], 1))
         return embeddings

@@ -104,6 +104,8 @@ def aln_task(material: Material, detector: Detector, start: Checkpoint | None, *
         for attribute in crop.labels.keys() & classifier.config.columns.keys():
             chances[classifier.config.columns[attribute]] = 0
         crop.chances = chances
-    task = AlnTask(restore(start), classifier.config, training, validation, batch=batch)
+    network = restore(start)
+    network.register_module("embedding", None)  # It would go stale as the backbone moves, and is trained afterwards.
+    task = AlnTask(network, classifier.config.model_copy(update={"embedding": None}), training, validation, batch=batch)
     task.rates = _TUNING_RATES
     return task

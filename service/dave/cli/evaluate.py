@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from dave_models.evaluation.attributes import AttributeReport
     from dave_models.evaluation.detection import DetectionReport
     from dave_models.planes import Planes
+    from dave_models.reid.metrics import ReidReport
 
 app = typer.Typer(help="Measure the networks on labelled pictures.", no_args_is_help=True)
 
@@ -117,6 +118,38 @@ def attributes(
         _write_charts(charts, {f"confusion-{name}": confusion(name, report) for name, report in reports.items()})
 
 
+@app.command()
+def reid(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Crops in VeRi-776's layout.")],
+    trained: Annotated[
+        Path | None, typer.Option(help="From `dave train reid`. Without it, only the ALN's embedding is scored.")
+    ] = None,
+    output: Output = None,
+    charts: Charts = None,
+    models: ModelsOption = None,
+    device: DeviceOption = None,
+    threads: ThreadsOption = None,
+) -> None:
+    """How well a vehicle is found again in other cameras: mAP, HIT@1, HIT@5 and the CMC, for each method."""
+    from dave_models.checkpoint import checkpoint_path
+    from dave_models.datasets.veri import read_sightings
+    from dave_models.reid.methods import compare, load_describers
+
+    queries, gallery = read_sightings(folder, "query"), read_sightings(folder, "test")
+    check_outputs([output], [each.file for each in (*queries, *gallery)])
+    tuned = trained if trained and checkpoint_path(trained, "aln").exists() else None
+    networks = load_models(models or tuned, device, threads)
+    describers = load_describers(networks.classifier, trained, device=networks.device, threads=networks.threads)
+    print_reid(reports := compare(describers, queries, gallery, progress=track))
+    if unscored := len(queries) - reports[_OURS].queries:
+        notice(f"{unscored} of {len(queries)} queries are left out: no other camera saw their vehicles.")
+    _write_figures(output, reports)
+    if charts:
+        from dave_models.evaluation.charts import cmc
+
+        _write_charts(charts, {"cmc": cmc(reports)})
+
+
 def _planes(labels: "Annotations") -> "Planes":
     from dave_models.pictures import read_picture
     from dave_models.planes import Planes
@@ -164,6 +197,13 @@ def _print_attributes(reports: Mapping[str, "AttributeReport"]) -> None:
     for name, report in reports.items():
         rows = [(label, report.recall[label], *guesses.values()) for label, guesses in report.confusion.items()]
         _print_table((f"{name}: label", "recall", *next(iter(report.confusion.values()))), rows)
+
+
+def print_reid(reports: Mapping[str, "ReidReport"]) -> None:
+    _print_table(
+        ("method", "queries", "mAP", "HIT@1", "HIT@5", "CPU ms a crop"),
+        [(name, r.queries, r.mean_ap, r.hit_at_1, r.hit_at_5, f"{r.ms_per_crop:.1f}") for name, r in reports.items()],
+    )
 
 
 def _write_figures(output: Path | None, reports: Mapping[str, "BaseModel"]) -> None:

@@ -1,33 +1,39 @@
 """`dave train`."""
 
 import logging
-import math
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dave.cli.options import DeviceOption, ModelsOption, SplitOption, ThreadsOption, VehicleOption, load_models
-from dave.cli.terminal import notice, progress_bar, track
+from dave.cli import train_reid
+from dave.cli.options import DeviceOption, SplitOption, ThreadsOption, VehicleOption
+from dave.cli.runs import (
+    Batch,
+    Data,
+    HoldOut,
+    Labels,
+    Minutes,
+    Output,
+    Sheets,
+    StartFrom,
+    Steps,
+    ValidateEvery,
+    folder_of,
+    material_of,
+    run,
+)
+from dave.cli.terminal import notice
 from dave_models.errors import DaveError
 
 if TYPE_CHECKING:
     from dave_models.training.loop import Task
-    from dave_models.training.recipe import Material
 
 app = typer.Typer(help="Train a network. Run the same command again to resume.", no_args_is_help=True)
 
-Data = Annotated[Path, typer.Argument(exists=True, help="COCO, YOLO, Pascal VOC, or as docs/training.md describes.")]
-Output = Annotated[Path, typer.Option(help="For the checkpoint, the log and the state. Serve it with --models.")]
-Steps = Annotated[int, typer.Option(min=1)]
-Minutes = Annotated[float | None, typer.Option(min=0.01, help="End by then, even with steps left.")]
-Batch = Annotated[int, typer.Option(min=2, help="Windows or crops in a step. A GPU wants 20 times the default.")]
-HoldOut = Annotated[list[str] | None, typer.Option(help="A camera to validate on, and not to train on. Repeatable.")]
-ValidateEvery = Annotated[int, typer.Option(min=1, help="Steps between validations, each of which saves a checkpoint.")]
-Labels = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="From `dave train labels`.")]
-Sheets = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="A table of crops in DATA's pictures.")]
-StartFrom = Annotated[Path | None, typer.Option(help="A folder whose checkpoint to start from, or `shipped`.")]
+for command in (train_reid.tracks, train_reid.embedding, train_reid.reid):
+    app.command(rich_help_panel="Finding a vehicle again")(command)
 
 
 @app.command()
@@ -54,9 +60,9 @@ def fvpn(
     from dave_models.checkpoint import Checkpoint
     from dave_models.training.fvpn import fvpn_task
 
-    start = Checkpoint.find("fvpn", _folder(start_from)) if start_from else None
-    wider = (Checkpoint.find("fvpn", teacher) if _folder(teacher) else Checkpoint.large()) if teacher else None
-    material = _material(data, hold_out, labels, None, split, vehicle, threads)
+    start = Checkpoint.find("fvpn", folder_of(start_from)) if start_from else None
+    wider = (Checkpoint.find("fvpn", teacher) if folder_of(teacher) else Checkpoint.large()) if teacher else None
+    material = material_of(data, hold_out, labels, None, split, vehicle, threads)
     task = fvpn_task(material, start or config, teacher=wider, batch=batch)
     run(task, output, steps, minutes, validate_every, device, threads)
     notice(f"Use it with --models {output}")
@@ -74,59 +80,34 @@ def aln(
     labels: Labels = None,
     sheets: Sheets = None,
     start_from: StartFrom = None,
+    embedding_steps: Annotated[
+        int, typer.Option(min=0, help="For the embedding, which is trained last.")
+    ] = train_reid.EMBEDDING_STEPS,
     fvpn: Annotated[Path | None, typer.Option(help="The folder of the FVPN whose false alarms to learn.")] = None,
     split: SplitOption = "train",
     vehicle: VehicleOption = None,
     device: DeviceOption = None,
     threads: ThreadsOption = None,
 ) -> None:
-    """Train verification, pose, colour and type. Without --start-from, downloads a backbone from huggingface.co."""
+    """Train verification, attributes and the embedding. Without --start-from, downloads from huggingface.co."""
     from dave_models.checkpoint import Checkpoint, checkpoint_path
+    from dave_models.datasets.identities import untracked
+    from dave_models.datasets.renders import rendered_crops
     from dave_models.fvpn.detector import load_detector
     from dave_models.training.aln import aln_task
 
     logging.getLogger("timm").setLevel(logging.ERROR)  # It warns of the ImageNet head, which is left out on purpose.
-    start = Checkpoint.find("aln", _folder(start_from)) if start_from else None
+    start = Checkpoint.find("aln", folder_of(start_from)) if start_from else None
     folder = fvpn or (output if checkpoint_path(output, "fvpn").exists() else None)
     detector = load_detector(Checkpoint.find("fvpn", folder), device="cpu", threads=1)
-    material = _material(data, hold_out, labels, sheets, split, vehicle, threads)
+    material = material_of(data, hold_out, labels, sheets, split, vehicle, threads)
     run(aln_task(material, detector, start, batch=batch), output, steps, minutes, validate_every, device, threads)
+    if embedding_steps:
+        identities = untracked([*material.crops, *rendered_crops()], trained := Checkpoint.find("aln", output))
+        train_reid.train_embedding(
+            trained, start or trained, identities, hold_out, output, embedding_steps, device, threads
+        )
     notice(f"Use it with --models {output}")
-
-
-@app.command()
-def tracks(
-    videos: Annotated[list[Path], typer.Argument(exists=True, help="Recordings, or folders of them.")],
-    output: Annotated[Path, typer.Option(file_okay=False, help="A new folder for the crops.")] = Path("runs/tracks"),
-    models: ModelsOption = None,
-    device: DeviceOption = None,
-    threads: ThreadsOption = None,
-) -> None:
-    """Cut each passing vehicle's crops from recordings, in VeRi-776's layout. Each recording counts as a camera."""
-    from dave.pipeline.views import tracked_views
-    from dave.schema.camera import camera_of
-    from dave.video.source import open_source
-    from dave_models.datasets.annotations import files_in
-    from dave_models.datasets.corpus import VIDEO_SUFFIXES
-    from dave_models.datasets.veri import sighting_path
-    from dave_models.pictures import encode_jpeg
-
-    if not (
-        files := [file for path in videos for file in (files_in(path, VIDEO_SUFFIXES) if path.is_dir() else [path])]
-    ):
-        raise DaveError(f"{videos[0]} holds no videos")
-    if any((folder := sighting_path(output, "train", 0, 0, 0).parent).glob("*")):
-        raise DaveError(f"{folder} is not empty, and two runs would give different vehicles one number")
-    networks, vehicle = load_models(models, device, threads), 0
-    folder.mkdir(parents=True, exist_ok=True)
-    for camera, file in enumerate(track(files, "Tracking"), 1):
-        with open_source(camera_of(str(file), {}).source, threads=networks.threads) as frames:
-            for views in tracked_views(frames, networks):
-                vehicle += 1
-                for view in views:
-                    sighting_path(output, "train", vehicle, camera, view.frame).write_bytes(encode_jpeg(view.crop, 95))
-        notice(f"Camera {camera} is {file}")
-    notice(f"Wrote {vehicle} vehicles to {folder}")
 
 
 @app.command()
@@ -192,56 +173,7 @@ def model_label(
         steps = box_steps if task.name == "box-teacher" else attribute_steps
         run(task, output, steps, minutes, steps, device, threads)
 
-    material = _material(data, hold_out, None, sheets, split, vehicle, threads)
+    material = material_of(data, hold_out, None, sheets, split, vehicle, threads)
     path = output / "labels.npz"
     model_label(material, unlabelled or [], path, teach, batch=batch, device=resolve_device(device or "auto"))
     notice(f"Use them with --labels {path}")
-
-
-def _folder(given: Path) -> Path | None:
-    return None if given == Path("shipped") else given
-
-
-def _material(
-    data: Path,
-    hold_out: list[str] | None,
-    labels: Path | None,
-    sheets: Path | None,
-    split: SplitOption,
-    vehicle: list[str] | None,
-    threads: int | None,
-) -> "Material":
-    from dave_models.datasets.model_labels import ModelLabels
-    from dave_models.training.recipe import Material
-
-    known = ModelLabels.load(labels) if labels else None
-    return Material(data, hold_out or [], known, sheets, split, vehicle or (), threads or os.cpu_count() or 1)
-
-
-def run(
-    task: "Task",
-    output: Path,
-    steps: int,
-    minutes: float | None,
-    validate_every: int,
-    device: DeviceOption,
-    threads: int | None,
-    *,
-    steady: bool = False,
-) -> None:
-    """On a GPU the CPU's cores make batches; without one they train."""
-    from dave_models.engines.choice import resolve_device
-    from dave_models.training.loop import Budget, train, use_cores
-
-    device, cores = resolve_device(device or "auto"), threads or os.cpu_count() or 1
-    use_cores(cores if device == "cpu" else 1)
-    budget, workers = Budget(steps, 60 * (minutes or math.inf), steady=steady), 0 if device == "cpu" else cores - 1
-    with progress_bar() as bar:
-        row = bar.add_task(task.name, total=steps)
-        for step in train(task, output, budget, validate_every=validate_every, device=device, workers=workers):
-            if device == "cpu" or step.number % 50 == 0:
-                loss = sum(map(float, step.losses.values()))
-                bar.update(row, completed=step.progress * steps, description=f"loss {loss:.2f}")
-            if step.validation is not None:
-                figures = "".join(f", {name} {value:.3f}" for name, value in (step.losses | step.validation).items())
-                notice(f"step {step.number} of {steps}{figures}")

@@ -1,0 +1,73 @@
+"""Every re-identification method on two protocols: `python -m benchmarks.reid FOLDER TRAINED WORK`.
+
+FOLDER holds the evaluation data, TRAINED comes from `dave train reid`, and WORK takes the crops and the charts.
+In `pairs` a vehicle has a query and a gallery crop. In `clips` a track's first good crop is the query, and every
+track's last is the gallery. Neither is a true cross-camera test: both crops of a vehicle come from one camera.
+"""
+
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from dave.cli.evaluate import print_reid
+from dave.pipeline.models import Models
+from dave.pipeline.views import add_views, tracked_views
+from dave.schema.camera import camera_of
+from dave.video.source import open_source
+from dave_models.datasets.veri import read_sightings, sighting_path
+from dave_models.evaluation.charts import cmc
+from dave_models.paper.retrieval import load_describer
+from dave_models.pictures import encode_jpeg
+from dave_models.reid.embeddings import unit
+from dave_models.reid.methods import METHODS, Method, compare, load_describers
+
+# Like the paper's GoogLeNet, the ALN's backbone has been tuned at length on vehicles' attributes.
+WITH_THE_ALN = {
+    "ALN's pooled feature": Method({"pooled": 1}),
+    "FACT on that feature": Method({"texture": 0.1, "color": 0.2, "pooled": 0.7}),
+}
+
+
+def labelled_views(frames, table):
+    """Along the tracks that people drew."""
+    rows, views = np.loadtxt(table, delimiter=","), defaultdict(list)
+    for frame in frames:
+        here = rows[rows[:, 0] == frame.number + 1]
+        corners = np.hstack([here[:, 2:4], here[:, 2:4] + here[:, 4:6]])
+        add_views(views, frame, here[:, 1].tolist(), corners / (2 * [frame.picture.width, frame.picture.height]))
+    return [each for each in views.values() if len(each) > 1]
+
+
+def cut_clips(data, models, folder):
+    tracks = []
+    for clip in sorted([*data.glob("tracking/*.mp4"), *data.glob("video/*.mp4")]):
+        with open_source(camera_of(str(clip), {}).source, threads=1) as frames:
+            table = clip.with_suffix(".txt")
+            tracks += labelled_views(frames, table) if table.exists() else tracked_views(frames, models)
+    for vehicle, views in enumerate(tracks):
+        # The protocol leaves out a query's own camera, so the two ends of a track get two numbers.
+        for part, camera, view in (("query", 1, views[0]), ("test", 2, views[-1])):
+            (path := sighting_path(folder, part, vehicle, camera, view.frame)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(encode_jpeg(view.crop, 95))
+
+
+def main(folder, trained, work):
+    cv2.setNumThreads(1)
+    models = Models(device="cpu")
+    if not (work / "clips").exists():
+        cut_clips(folder / "data", models, work / "clips")
+    pooled = load_describer(models.aln, device="cpu", threads=1)
+    describers = load_describers(models.classifier, trained, device="cpu", threads=1)
+    describers["pooled"] = lambda crop: unit(pooled(crop))
+    for name, crops in (("pairs", folder / "data" / "reid"), ("clips", work / "clips")):
+        print(name)
+        sightings = (read_sightings(crops, part) for part in ("query", "test"))
+        print_reid(reports := compare(describers, *sightings, METHODS | WITH_THE_ALN))
+        cmc(reports).savefig(work / f"cmc-{name}.png")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,75 @@
+"""What the commands of `dave train` share."""
+
+import math
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dave.cli.options import DeviceOption, SplitOption
+from dave.cli.terminal import notice, progress_bar
+
+if TYPE_CHECKING:
+    from dave_models.training.loop import Task
+    from dave_models.training.recipe import Material
+
+Data = Annotated[Path, typer.Argument(exists=True, help="COCO, YOLO, Pascal VOC, or as docs/training.md describes.")]
+Output = Annotated[Path, typer.Option(help="For the checkpoint, the log and the state. Serve it with --models.")]
+Steps = Annotated[int, typer.Option(min=1)]
+Minutes = Annotated[float | None, typer.Option(min=0.01, help="End by then, even with steps left.")]
+Batch = Annotated[int, typer.Option(min=2, help="Windows or crops in a step. A GPU wants 20 times the default.")]
+HoldOut = Annotated[list[str] | None, typer.Option(help="A camera to validate on, and not to train on. Repeatable.")]
+ValidateEvery = Annotated[int, typer.Option(min=1, help="Steps between validations, each of which saves a checkpoint.")]
+Labels = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="From `dave train labels`.")]
+Sheets = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="A table of crops in DATA's pictures.")]
+StartFrom = Annotated[Path | None, typer.Option(help="A folder whose checkpoint to start from, or `shipped`.")]
+
+
+def folder_of(given: Path) -> Path | None:
+    return None if given == Path("shipped") else given
+
+
+def material_of(
+    data: Path,
+    hold_out: list[str] | None,
+    labels: Path | None,
+    sheets: Path | None,
+    split: SplitOption,
+    vehicle: list[str] | None,
+    threads: int | None,
+) -> "Material":
+    from dave_models.datasets.model_labels import ModelLabels
+    from dave_models.training.recipe import Material
+
+    known = ModelLabels.load(labels) if labels else None
+    return Material(data, hold_out or [], known, sheets, split, vehicle or (), threads or os.cpu_count() or 1)
+
+
+def run(
+    task: "Task",
+    output: Path,
+    steps: int,
+    minutes: float | None,
+    validate_every: int,
+    device: DeviceOption,
+    threads: int | None,
+    *,
+    steady: bool = False,
+) -> None:
+    """On a GPU the CPU's cores make batches; without one they train."""
+    from dave_models.engines.choice import resolve_device
+    from dave_models.training.loop import Budget, train, use_cores
+
+    device, cores = resolve_device(device or "auto"), threads or os.cpu_count() or 1
+    use_cores(cores if device == "cpu" else 1)
+    budget, workers = Budget(steps, 60 * (minutes or math.inf), steady=steady), 0 if device == "cpu" else cores - 1
+    with progress_bar() as bar:
+        row = bar.add_task(task.name, total=steps)
+        for step in train(task, output, budget, validate_every=validate_every, device=device, workers=workers):
+            if device == "cpu" or step.number % 50 == 0:
+                loss = sum(map(float, step.losses.values()))
+                bar.update(row, completed=step.progress * steps, description=f"loss {loss:.2f}")
+            if step.validation is not None:
+                figures = "".join(f", {name} {value:.3f}" for name, value in (step.losses | step.validation).items())
+                notice(f"step {step.number} of {steps}{figures}")
