@@ -56,10 +56,7 @@ def _add_pages(app: FastAPI) -> None:
     app.mount("/static", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.add_route("/docs", lambda _request: FileResponse(_HERE / "docs.html"), include_in_schema=False)
     app.add_route("/docs.js", lambda _request: FileResponse(_HERE / "docs.js"), include_in_schema=False)
-    if (_HERE / "page").exists():
-        app.frontend("/", directory=_HERE / "page", fallback=None)
-    else:
-        app.add_route("/", lambda _request: FileResponse(_HERE / "docs.html"), include_in_schema=False)
+    app.frontend("/", directory=_HERE / "page", fallback=None)
 
 
 def create_app(service: Service) -> FastAPI:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,10 +25,18 @@ app = listing_group(
 Name = Annotated[str | None, typer.Option(help="A name for people.")]
 Username = Annotated[str | None, typer.Option(help="Its password comes from DAVE_CAMERA_PASSWORD, or is asked for.")]
 Labels = Annotated[list[str] | None, typer.Option("--label", metavar="NAME=VALUE", help="Repeatable.")]
+MaxFps = Annotated[float | None, typer.Option(help="Analyse no more frames than this in a second.")]
+PollSeconds = Annotated[float | None, typer.Option(help="For a URL that serves one picture: how often to ask.")]
 
 
 def _fields(
-    url: str | None, name: str | None, username: str | None, labels: Labels, lines: LineOption, rules_file: Path | None
+    url: str | None,
+    name: str | None,
+    username: str | None,
+    labels: Labels,
+    lines: LineOption,
+    rules_file: Path | None,
+    **plain: object,
 ) -> dict[str, Any]:
     password = password_for(username, "DAVE_CAMERA_PASSWORD", "dave cameras")
     if url and "://" not in url and Path(url).exists():
@@ -38,6 +47,7 @@ def _fields(
         "username": username,
         "password": password,
         "labels": pairs("--label", labels),
+        **plain,
     }
     rules = read_rules(rules_file, lines)
     given = {name: value for name, value in fields.items() if value is not None}
@@ -61,12 +71,16 @@ def add(
     labels: Labels = None,
     lines: LineOption = None,
     rules_file: RulesOption = None,
+    max_fps: MaxFps = None,
+    poll_seconds: PollSeconds = None,
     server: ServerOption = None,
     data_dir: DataDirOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Register a camera. It starts at once."""
-    fields = {"id": camera_id, **_fields(url, name, username, labels, lines, rules_file)}
+    fields = _fields(
+        url, name, username, labels, lines, rules_file, id=camera_id, max_fps=max_fps, poll_seconds=poll_seconds
+    )
     Remote(server, data_dir, config).request("POST", "/v1/cameras", json=fields)
     print(f"Added {camera_id}. `dave cameras` shows whether it is online.")
 
@@ -127,14 +141,19 @@ def update(
     labels: Labels = None,
     lines: LineOption = None,
     rules_file: RulesOption = None,
+    max_fps: MaxFps = None,
+    poll_seconds: PollSeconds = None,
+    view_checked: Annotated[
+        bool, typer.Option("--view-checked", help="It has moved, but its lines still fit.")
+    ] = False,
     server: ServerOption = None,
     data_dir: DataDirOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Change what is given. Labels, lines and each kind of rule replace the old ones."""
-    Remote(server, data_dir, config).request(
-        "PATCH", path_of("cameras", camera_id), json=_fields(url, name, username, labels, lines, rules_file)
-    )
+    fields = _fields(url, name, username, labels, lines, rules_file, max_fps=max_fps, poll_seconds=poll_seconds)
+    fields |= {"view_checked": datetime.now(UTC).isoformat()} if view_checked else {}
+    Remote(server, data_dir, config).request("PATCH", path_of("cameras", camera_id), json=fields)
     print(f"Updated {camera_id}.")
 
 

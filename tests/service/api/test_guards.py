@@ -237,3 +237,14 @@ def test_replies_are_not_cached_or_sniffed_and_large_ones_are_compressed(api):
     page = api.http.get("/")
     assert page.headers["cache-control"] == "no-cache"
     assert page.headers["content-security-policy"].startswith("default-src 'self';")
+
+
+def test_the_page_needs_no_token_and_its_assets_are_kept_for_good(api):
+    with httpx.Client(base_url=api.url, trust_env=False) as browser:
+        page = browser.get("/")
+        assert browser.get("/", headers={"If-None-Match": page.headers["etag"]}).status_code == 304
+        script = browser.get(re.search(r'src="\.?(/assets/[^"]+)"', page.text)[1]).headers
+        assert ("immutable" in script["cache-control"], script["content-encoding"]) == (True, "gzip")
+        for path in ("/assets/gone.js", "/%2e%2e/app.py"):
+            assert (reply := browser.get(path)).status_code == 404
+            assert reply.headers["cache-control"] == "no-store"

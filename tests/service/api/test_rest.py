@@ -144,10 +144,11 @@ def test_dave_cameras(service):
     assert cameras("add", "gate", f"rtsp://me:hunter2@127.0.0.1:{free_port()}/x", "--label", "a=b").returncode == 0
     service.camera("gate", "offline")
     assert re.search(r"gate +offline +rtsp://me:\*\*\*@.*connection refused", cameras().stdout)
-    cameras("update", "gate", "--name", "North [gate]")
+    cameras("update", "gate", "--name", "North [gate]", "--max-fps", 5, "--poll-seconds", 2, "--view-checked")
     command("cameras", "--data-dir", service.data_dir, "disable", "gate")
     shown = json.loads(cameras("show", "gate").stdout)
     assert (shown["name"], shown["labels"], shown["state"]) == ("North [gate]", {"a": "b"}, "disabled")
+    assert (shown["max_fps"], shown["poll_seconds"], bool(shown["view_checked"])) == (5, 2, True)
     cameras("remove", "gate")
     assert cameras("enable", "gate").stderr == "error: there is no camera 'gate'\n"
 
