@@ -1,4 +1,4 @@
-"""Cameras that answer and yet are of no use, slow ones, and one whose decoder hangs. All fail at once, in one service."""
+"""Cameras that answer and yet are of no use, slow ones, and one whose decoder hangs. They share one service."""
 
 import time
 from datetime import UTC, datetime, timedelta

@@ -11,6 +11,7 @@ from av.codec.hwaccel import HWAccel
 
 from dave.schema.address import DEMO_SCHEME, checked, scheme_of, with_login
 from dave.schema.camera import Camera
+from dave.video.arrivals import Arrivals
 from dave.video.decoder import Decoder, decoding_time
 from dave.video.demo import DemoSource
 from dave.video.errors import SILENCE_SECONDS, TIMED_OUT, SourceError, check_host, diagnose
@@ -125,6 +126,7 @@ class _Opener:
         options = _REMOTE | _OPTIONS.get(form or scheme_of(self.address).removesuffix("s"), {}) if remote else _LOCAL
         return av.open(
             target,
+            "r",
             format=form,
             container_options=options,
             metadata_errors="replace",
@@ -137,8 +139,9 @@ class _Opener:
         decoder = Decoder(self.address, container, self.threads, self.device)
         if not live:
             return FileSource(self.address, container, decoder, self.reception)
-        stream = StreamSource(self.address, container, decoder, self.reception, self.cleanup.pop_all(), segment_seconds)
-        return self.cleanup.enter_context(closing(stream))
+        form, connection = container.format.name, self.cleanup.pop_all()
+        arrivals = Arrivals(self.address, container, decoder, self.reception, connection, segment_seconds)
+        return StreamSource(self.address, form, self.cleanup.enter_context(closing(arrivals)), decoder, self.reception)
 
 
 @contextmanager
