@@ -15,6 +15,7 @@ from dave.schema.event import Event, Kind, Vehicle
 from dave_models.boxes import intersections
 
 KEPT_CROPS = 3
+_NEW_SECONDS = 10
 _CAMERA_EVENTS: dict[str, Kind] = {
     "began": "camera.online",
     "degraded": "camera.degraded",
@@ -34,7 +35,7 @@ def _show_newest(dossier: Dossier) -> None:
 
 @dataclass
 class Outcome:
-    """The events that are new, and each dossier that changed, with its vehicle once that is verified."""
+    """The events that are new, and each dossier that changed, with its vehicle if that was described anew."""
 
     events: list[Event] = field(default_factory=list)
     changed: list[tuple[Dossier, Vehicle | None]] = field(default_factory=list)
@@ -47,7 +48,8 @@ class Ledger:
         self.origin = origin
         self._open = {dossier.id: dossier for dossier in dossiers}
 
-    def apply(self, observation: Observation) -> Outcome:
+    def apply(self, observation: Observation, *, hurried: bool = False) -> Outcome:
+        """If `hurried`, a vehicle that has just come is not described anew for a mere crop: its exit will soon do."""
         entry, models = observation.entry, version_of(observation.entry.fvpn, observation.aln)
         if isinstance(entry, RunReport):
             return self.report(entry, models)
@@ -59,6 +61,8 @@ class Ledger:
             dossier.evidence.append(Evidence(time=crop.time, quality=crop.quality, scores=scores, aln=observation.aln))
             if crop.jpeg:
                 _show_newest(dossier)
+        if hurried and dossier.verified and not entry.happenings and entry.last_seen - entry.first_seen < _NEW_SECONDS:
+            return Outcome(changed=[(dossier, None)])
         return self._settle(dossier, entry.happenings, Outcome())
 
     def _interrupt(self) -> Outcome:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Update, delete, func, select, update
 
 from dave.schema.camera import Origin
 from dave.schema.dossier import Dossier
@@ -11,25 +11,25 @@ from dave.schema.entries import Candidate, RunReport
 from dave.schema.event import Event, Vehicle
 from dave.schema.filters import EventQuery
 from dave.schema.rules import Roster
+from dave.store.bulk import Bulk
 from dave.store.cameras import StoredCamera, select_camera, select_cameras
 from dave.store.database import Database
 from dave.store.history import select_events
-from dave.store.pending import Pending, Saved
-from dave.store.rows import change
+from dave.store.pending import Pending, Row, Saved
+from dave.store.rows import add_missing, apply, change
 from dave.store.runs import Run, as_run
 from dave.store.tables import cameras, dossiers, events, runs, spans
 
-# Building a statement takes longer than running it.
-_ADD_SPAN = insert(spans)
-_LENGTHEN_SPAN = update(spans).where(
-    spans.c.epoch == bindparam("run"),
-    spans.c.until == bindparam("from"),
-    spans.c.roster == func.coalesce(bindparam("rules"), spans.c.roster),
-)
+
+def _lengthening(bulk: Bulk) -> Update:
+    new = bulk.values
+    same_rules = (spans.c.roster == new["roster"]) | (new["since"] == new["until"])
+    previous = update(spans).where(spans.c.epoch == new["epoch"], spans.c.until == new["since"], same_rules)
+    return previous.values(until=new["until"])
 
 
 class Batch:
-    """Vehicles, events and the runs' progress are held back, and written together at the end."""
+    """Vehicles, events, spans and the runs' progress are held back, and written together at the end."""
 
     def __init__(self, connection: Connection, *, keeps_pictures: bool) -> None:
         self.keeps_pictures = keeps_pictures
@@ -38,6 +38,7 @@ class Batch:
         self._execute = connection.execute
         self._cameras: dict[str, StoredCamera] = {}
         self._runs: dict[int, Run] = {}
+        self._spans: dict[int, Row] = {}
 
     def expect(self, camera_ids: Collection[str]) -> None:
         """Look these up in one go."""
@@ -86,10 +87,19 @@ class Batch:
     def add_span(self, report: RunReport) -> None:
         """It lengthens the span that it follows on from, if there is one with the same rules."""
         roster = (report.roster or self._roster(report.camera)).model_dump_json()
-        previous = {"run": report.epoch, "from": report.since, "rules": None if report.since == report.time else roster}
-        if not self._execute(_LENGTHEN_SPAN, previous | {"until": report.time}).rowcount:
-            span = {"epoch": report.epoch, "since": report.since, "until": report.time, "roster": roster}
-            self._execute(_ADD_SPAN, span)
+        if report.epoch in self._spans:
+            self._write_spans()
+        self._spans[report.epoch] = {
+            "epoch": report.epoch,
+            "since": report.since,
+            "until": report.time,
+            "roster": roster,
+        }
+
+    def _write_spans(self) -> None:
+        rows, self._spans = list(self._spans.values()), {}
+        apply(self._connection, spans, rows, _lengthening)
+        add_missing(self._connection, spans, rows)  # One that has been lengthened has the same key.
 
     def end_last_span(self, end: RunReport) -> None:
         """A run that was cut short has counted beyond its last report, and perhaps made none."""
@@ -102,6 +112,7 @@ class Batch:
 
     def retract_spans(self, report: RunReport) -> None:
         """The picture has been of no use from the report's `since` on, so that time was not analysed."""
+        self._write_spans()
         own = spans.c.epoch == report.epoch
         self._execute(delete(spans).where(own, spans.c.since >= report.since))
         self._execute(update(spans).where(own, spans.c.until > report.since), {"until": report.since})
@@ -139,6 +150,7 @@ class Batch:
         pending, self._pending = self._pending, Pending()
         pending.write(self._connection)
         self._write_runs()
+        self._write_spans()
 
 
 @contextmanager

@@ -22,6 +22,11 @@ def _write(connection: Connection, table: Table, rows: Rows, how: object, build:
         bulk.execute(connection, statement, rows)
 
 
+def apply(connection: Connection, table: Table, rows: Rows, build: Callable[[Bulk], Executable]) -> None:
+    """Run a statement of the caller's own for each row. `build` is called once, so it must be the same function."""
+    _write(connection, table, rows, build, build)
+
+
 def add(connection: Connection, table: Table, rows: Rows) -> None:
     _write(connection, table, rows, add, lambda bulk: bulk.insert(connection))
 
