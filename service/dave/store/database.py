@@ -126,6 +126,10 @@ class Database:
         """As `write`, for work that may take hours."""
         return self._transaction(self._backend.begin_overhaul)
 
+    def aside(self) -> AbstractContextManager[Connection]:
+        """On PostgreSQL it writes beside the one writer. Only for upkeep that changes no answer and no `seq`."""
+        return self._transaction(self._backend.begin_aside)
+
     def revision(self) -> str | None:
         """None if DAVE has never written to it. It creates nothing."""
         if self.file and not self.file.is_file():

@@ -17,6 +17,8 @@ from dave_models.errors import DaveError
 STALL_SECONDS = 10
 """The server ends a writer that says nothing for this long, so that a paused process cannot keep the lock."""
 _LOCK = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'DAVE')})"
+_COMMITTED = "BEGIN ISOLATION LEVEL READ COMMITTED"
+"""So that a writer sees all that was committed while it waited for the lock."""
 _DEFAULTS = {
     "connect_timeout": 5,
     "application_name": "dave",
@@ -63,14 +65,9 @@ def _parameters(url: str) -> dict[str, Any]:
 
 class Postgres:
     begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    # Read committed, so that a writer sees all that was committed while it waited for the lock.
-    begin_write = (
-        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{BUSY_SECONDS}s';"
-        f" SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'; {_LOCK}"
-    )
-    begin_overhaul = (
-        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0; {_LOCK}"
-    )
+    begin_aside = f"{_COMMITTED}; SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'"
+    begin_write = f"{begin_aside}; SET LOCAL lock_timeout = '{BUSY_SECONDS}s'; {_LOCK}"
+    begin_overhaul = f"{_COMMITTED}; SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0; {_LOCK}"
 
     def __init__(self, url: str) -> None:
         given = _parameters(url)

@@ -24,7 +24,7 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
 class Sqlite:
     begin_read = "BEGIN"
     # The lock is taken at once: SQLite does not wait for it in a transaction that began by reading.
-    begin_write = begin_overhaul = "BEGIN IMMEDIATE"
+    begin_write = begin_overhaul = begin_aside = "BEGIN IMMEDIATE"
 
     def __init__(self, path: Path) -> None:
         self.name, self._path = str(path), path
