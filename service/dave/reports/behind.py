@@ -4,7 +4,6 @@ Tallies say when each was counted, but not who it was. So a page's times are tak
 were in view then are counted once more, by the report's own code.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -62,12 +61,8 @@ def vehicles_behind(database: Database, query: CountedQuery, rules: Rules | None
             return marks[(marks.ms > after) & (marks.ms <= last)]
 
         if not request.recounts:
-            moments = defaultdict(set)
-            for camera, marks in counted:
-                moments[camera].update((on_page(marks).ms / 1000).tolist())
-            roll.include_logged(
-                {seq for camera, own in moments.items() if own for seq in archive.in_view_at(camera, own)}
-            )
+            moments = {(camera, ms / 1000) for camera, marks in counted for ms in on_page(marks).ms.tolist()}
+            roll.include_logged(archive.in_view_at(moments))
             counted = list(_counting(request, query, series, roll))
         page = on_page(Marks.joined([marks for _, marks in counted]))
         named = sorted(

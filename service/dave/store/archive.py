@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Double, Text, bindparam, cast, func, select
 
 from dave.schema.camera import Camera, Origin
 from dave.schema.counts import LOOKS, Measure
@@ -19,11 +19,17 @@ from dave.store.cameras import select_cameras
 from dave.store.database import Database
 from dave.store.dialects import as_json
 from dave.store.history import select_vehicles
-from dave.store.paging import Log
+from dave.store.paging import BRIEF_SECONDS, VEHICLES, Log, pieces, stretches
 from dave.store.tables import losses, paths, runs, spans, vehicles
 from dave.store.tallies import Look, Roll, Tallies
 
-_BRIEF_SECONDS = 300
+_SLACK_SECONDS = 0.01
+_TIME = bindparam("time", type_=Double)
+_BRIEFLY_IN_VIEW = select(vehicles.c.seq).where(
+    vehicles.c.camera == bindparam("camera"),
+    vehicles.c.last_seen.between(_TIME - _SLACK_SECONDS, _TIME + BRIEF_SECONDS + _SLACK_SECONDS),
+    vehicles.c.first_seen <= _TIME + _SLACK_SECONDS,
+)
 _as_point = partial(tuple.__new__, PathPoint)  # Half the time of the constructor, over millions of points.
 
 
@@ -91,21 +97,28 @@ class Archive:
         query = select(losses).where(own, *Log(losses, losses.c.since, losses.c.until).during(since, until))
         return [Loss(*row) for row in self._connection.execute(query.order_by(losses.c.since))]
 
-    def in_view_at(self, camera: str, times: Collection[float]) -> set[int]:
-        """The `seq` of the vehicles that were in view at any of those times, and perhaps of a few more."""
-        found, own = set[int](), select(vehicles.c.seq).where(vehicles.c.camera == camera)
-        # The index goes by when they left, so those that stayed for long are looked for apart.
-        brief = own.where(
-            vehicles.c.last_seen.between(bindparam("a"), bindparam("c")), vehicles.c.first_seen <= bindparam("b")
+    def in_view_at(self, moments: Collection[tuple[str, float]]) -> set[int]:
+        """The `seq` of the vehicles that one of those cameras had in view at its time, and perhaps of a few more."""
+        found, times = set[int](), [time for _, time in moments]
+        for camera, time in moments:
+            found.update(self._connection.scalars(_BRIEFLY_IN_VIEW, {"camera": camera, "time": time}))
+        # That index goes by when they left, so those that stayed for long are looked for apart.
+        stayed = select(*vehicles.c["seq", "camera", "first_seen", "last_seen"]).where(
+            vehicles.c.last_seen - vehicles.c.first_seen > BRIEF_SECONDS
         )
-        for time in times:
-            found.update(
-                self._connection.scalars(brief, {"a": time - 0.01, "b": time + 0.01, "c": time + _BRIEF_SECONDS})
-            )
-        stayed = vehicles.c.last_seen - vehicles.c.first_seen >= _BRIEF_SECONDS - 1
-        return found.union(
-            self._connection.scalars(own.where(*_in_view(camera, min(times), max(times) + 0.01), stayed))
+        ahead = (
+            stretches(self._connection, VEHICLES, min(times) - _SLACK_SECONDS, max(times) + _SLACK_SECONDS, stays=True)
+            if times
+            else []
         )
+        for place in pieces(vehicles.c.seq, ahead):
+            for seq, own, first, last in self._connection.execute(stayed.where(place)).all():
+                if any(
+                    camera == own and first - _SLACK_SECONDS <= time <= last + _SLACK_SECONDS
+                    for camera, time in moments
+                ):
+                    found.add(seq)
+        return found
 
     def vehicles(self, seqs: Collection[int]) -> dict[int, StoredVehicle]:
         return select_vehicles(self._connection, seqs)
@@ -127,14 +140,12 @@ class Archive:
     def trips(self, camera: str, since: float, until: float, part: int = 0, parts: int = 1) -> Iterator[Trip]:
         """The vehicles that were in view at any moment of that time, or one of so many equal parts of them."""
         body = as_json(vehicles.c.body)
-        stretches = select(func.aggregate_strings(cast(paths.c.points, Text), ",")).where(
-            paths.c.vehicle == vehicles.c.id
-        )
+        joined = select(func.aggregate_strings(cast(paths.c.points, Text), ",")).where(paths.c.vehicle == vehicles.c.id)
         query = select(
             *vehicles.c["seq", "epoch", "first_seen", "last_seen", *LOOKS],
             body["already_present"].as_boolean(),
             body["exit_reason"].as_string(),
-            stretches.scalar_subquery(),
+            joined.scalar_subquery(),
         ).where(*_in_view(camera, since, until), vehicles.c.seq % parts == part)
         rows = self._connection.execute(query.execution_options(yield_per=1000))
         for seq, epoch, first_seen, last_seen, *look, already_present, exit_reason, text in rows:

@@ -12,14 +12,14 @@ from dave.schema.job import UNFINISHED
 from dave.schema.search import NoVehicleError
 from dave.schema.vectors import unpack
 from dave.store.database import Database
-from dave.store.facets import OF_VEHICLES, conditions
+from dave.store.facets import conditions
 from dave.store.history import select_vehicles
 from dave.store.jobs import jobs
 from dave.store.memory_index import MemoryIndex
 from dave.store.paging import VEHICLES, period, pieces, stretches
 from dave.store.pgvector import PgvectorIndex
 from dave.store.sieve import Index, Sieve
-from dave.store.tables import embeddings, facets, vehicles
+from dave.store.tables import embeddings, vehicles
 from dave_models.arrays import Floats
 
 _SPARE = 30
@@ -102,10 +102,7 @@ class Catalog:
                 without = kept.union(without)
         if only is not None and not only:
             return []
-        faceted = conditions(wanted, doubtful=doubtful)
-        if avoiding:
-            faceted += [OF_VEHICLES, facets.c.camera.not_in(avoiding)]
-        sieve = Sieve(faceted, *period(wanted), only, without)
+        sieve = Sieve(conditions(wanted, doubtful=doubtful), *period(wanted), only, without, avoiding)
         found = self.vectors(self._index.shortlist(self._connection, vector, sieve, count + _SPARE))
         return sorted((Hit(min(float(each @ vector), 1), seq) for seq, each in found.items()), reverse=True)[:count]
 

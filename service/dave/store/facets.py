@@ -108,7 +108,9 @@ def conditions(wanted: StoredFilter | EventFilter, *, doubtful: bool = False) ->
             found.append(facets.c.direction.in_(wanted.direction) | facets.c.direction_name.in_(wanted.direction))
     elif wanted.zone:
         found.append(or_(*(_lists(facets.c.zones, zone) for zone in wanted.zone)))
-    if wanted.label:
+    if isinstance(wanted, StoredFilter):
+        found += [_lists(facets.c.labels, pair) for pair in wanted.label]
+    elif wanted.label:  # Events have too many facets to look at each one's.
         every = _distinct(facets.c.labels)
         found.append(facets.c.labels.in_(select(every).where(*(_lists(every, pair) for pair in wanted.label))))
     return [OF_VEHICLES, *found] if found and isinstance(wanted, StoredFilter) else found

@@ -18,7 +18,7 @@ from sqlalchemy import Connection, Row, case, func, select
 from dave.schema.vectors import unpack
 from dave.store.rows import head
 from dave.store.sieve import Sieve
-from dave.store.tables import embeddings, erasures, facets
+from dave.store.tables import embeddings, erasures
 from dave_models.arrays import Floats
 from dave_models.reid.embeddings import WIDTH
 
@@ -38,7 +38,7 @@ class _Shelf:
         """Of each vehicle's facet, or 0 where there is none."""
 
     def scores(self, rows: Rows, vector: Floats) -> Floats:
-        dense = len(rows) > 0.8 * (rows[-1] + 1)
+        dense = len(rows) > 0.6 * (rows[-1] + 1)
         levels = self.levels[: rows[-1] + 1] if dense else self.levels.take(rows, axis=0)
         dots = np.concatenate(
             [levels[at : at + _PIECE].astype(np.float32) @ vector for at in range(0, len(levels), _PIECE)]
@@ -78,11 +78,10 @@ class MemoryIndex:
         return list(np.concatenate(seqs)[_best(np.concatenate(scores), count)].tolist())
 
     def _sifted(self, connection: Connection, sieve: Sieve) -> Iterator[tuple[int, Rows]]:
-        passes = np.full(len(self._codes) + 1, not sieve.facets)
-        if sieve.facets:
-            ids = connection.scalars(select(facets.c.id).where(*sieve.facets)).all()
-            passes[[self._codes.get(each, 0) for each in ids]] = True
-        passes[0] = False
+        accepted, refused = sieve.facet_ids(connection)
+        passes = np.full(len(self._codes) + 1, accepted is None)
+        passes[[self._codes.get(each, 0) for each in accepted or ()]] = True
+        passes[[0, *(self._codes.get(each, 0) for each in refused)]] = False
         only, without = (
             {number: rows for number, _, rows in _by_shelf(each)} for each in (sieve.only or (), sieve.without)
         )

@@ -16,9 +16,10 @@ from dave.store.tables import events, extents, facets, vehicles
 
 BLOCK = 1024
 """Values of `seq` that share a row of `extents`. A change needs a migration."""
-_STAYS_SECONDS = 600, 6 * 3600
+BRIEF_SECONDS = 600
+_STAYS_SECONDS = BRIEF_SECONDS, 6 * 3600
 _SHORT = 100
-_NEARBY = 2 * BLOCK
+_NEARBY = 4 * BLOCK
 """Rows that are simply read, before the index of facets is asked. A common filter fills its page from them."""
 
 
@@ -62,9 +63,15 @@ def note_extents(connection: Connection, log: Log, rows: Iterable[dict[str, Any]
 
 
 def stretches(
-    connection: Connection, log: Log, since: float | None, until: float | None, within: range = range(1, 2**62)
+    connection: Connection,
+    log: Log,
+    since: float | None,
+    until: float | None,
+    within: range = range(1, 2**62),
+    *,
+    stays: bool = False,
 ) -> list[range]:
-    """Those of `seq`, in order, outside which no row touches that time."""
+    """Those of `seq`, in order, outside which no row touches that time. With `stays`, no row that is not brief."""
     if since is None and until is None:
         return [within] if within else []
     query = select(extents.c.low, extents.c.high).where(
@@ -72,6 +79,8 @@ def stretches(
         extents.c.block.between(within.start // BLOCK, (within.stop - 1) // BLOCK),
         *Log(extents, extents.c.since, extents.c.until).during(since, until),
     )
+    if stays:
+        query = query.where(extents.c.part % 3 > 0)
     ends: list[list[int]] = []
     for low, high in connection.execute(query.order_by(extents.c.low)).all():
         if ends and low <= ends[-1][1] + 1:

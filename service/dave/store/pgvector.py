@@ -2,14 +2,15 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, Double, Select, any_, func, literal, select
+from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, Double, Select, any_, cast, func, literal, select
+from sqlalchemy.types import TypeEngine
 
 from dave.schema.vectors import pack
 from dave.store.facets import Conditions
 from dave.store.halfvec import Halfvec
 from dave.store.paging import VEHICLES, Log, stretches
 from dave.store.sieve import Sieve
-from dave.store.tables import embeddings, facets
+from dave.store.tables import embeddings
 from dave_models.arrays import Floats
 
 SCANNED = 30_000
@@ -18,8 +19,10 @@ _BREADTH = 200
 _TIMED = Log(embeddings, embeddings.c.first_seen, embeddings.c.last_seen)
 
 
-def _among(seqs: Collection[int]) -> ColumnElement[bool]:
-    return embeddings.c.vehicle == any_(literal(list(seqs), ARRAY(BigInteger)))
+def _among(column: ColumnElement[int], values: Collection[int]) -> ColumnElement[bool]:
+    """The driver is slow to convert a long list. Text of no stated type becomes an array once, in the server."""
+    listed = literal(f"{{{','.join(map(str, values))}}}", TypeEngine[str]())
+    return (column == any_(cast(listed, ARRAY(BigInteger)))).self_group()
 
 
 class PgvectorIndex:
@@ -45,12 +48,16 @@ class PgvectorIndex:
 
     def _conditions(self, connection: Connection, sieve: Sieve) -> Conditions:
         found = [embeddings.c.model == self._model, embeddings.c.vector.is_not(None)]
-        if sieve.facets:
-            ids = connection.scalars(select(facets.c.id).where(*sieve.facets)).all()
-            found.append(embeddings.c.facet == any_(literal(list(ids), ARRAY(BigInteger))))
+        accepted, refused = sieve.facet_ids(connection)
+        for column, only, without in (
+            (embeddings.c.facet, accepted, refused),
+            (embeddings.c.vehicle, sieve.only, sieve.without),
+        ):
+            if only is not None:
+                found.append(_among(column, only))
+            if without:
+                found.append(~_among(column, without))
         if during := _TIMED.during(sieve.since, sieve.until):
             ahead = stretches(connection, VEHICLES, sieve.since, sieve.until) or [range(1)]
             found += [*during, embeddings.c.vehicle.between(ahead[0][0], ahead[-1][-1])]
-        if sieve.only is not None:
-            found.append(_among(sieve.only))
-        return [*found, ~_among(sieve.without)] if sieve.without else found
+        return found

@@ -1,12 +1,13 @@
 """Which vehicles a search by likeness may return."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from dave.store.facets import Conditions
+from dave.store.facets import OF_VEHICLES, Conditions
+from dave.store.tables import facets
 from dave_models.arrays import Floats
 
 
@@ -18,6 +19,17 @@ class Sieve:
     only: Collection[int] | None
     without: Collection[int]
     """Both hold vehicles' `seq`."""
+    avoiding: Collection[str]
+    """Cameras."""
+
+    def facet_ids(self, connection: Connection) -> tuple[Sequence[int] | None, Sequence[int]]:
+        """Those that pass, or None for all; and those that are refused all the same."""
+        ids = select(facets.c.id)
+        refused = ids.where(OF_VEHICLES, facets.c.camera.in_(self.avoiding))
+        return (
+            connection.scalars(ids.where(*self.facets)).all() if self.facets else None,
+            connection.scalars(refused).all() if self.avoiding else [],
+        )
 
 
 class Index(Protocol):

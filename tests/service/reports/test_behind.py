@@ -1,5 +1,6 @@
 import pytest
 from sqlalchemy import insert
+from tests.rig.passages import Street
 from tests.rig.traffic import LINE, RULES, START, Road, down, drive, scores
 
 from dave.reports.behind import vehicles_behind
@@ -50,6 +51,12 @@ def test_every_row_of_every_report_leads_to_its_own_vehicles(road):
     late, _, _ = behind(road, line=["stop"], since="2026-05-01T00:01")
     assert [round(item.vehicle.first_seen.timestamp() - START) for item in late] == [59, 70]
     assert behind(road, recount=True, limit=2) == behind(road)
+
+
+def test_a_vehicle_that_stayed_for_an_hour_is_behind_its_arrival(database):
+    Street(database).see("parked", None, START, seconds=3600).see("passing", None, START + 100)
+    query = CountedQuery(of="vehicles", since="2026-05-01T00:00", until="2026-05-01T00:01")
+    assert [item.vehicle.id for item in vehicles_behind(database, query).items] == ["parked"]
 
 
 def test_speeds_other_rules_and_deleted_vehicles(road):
