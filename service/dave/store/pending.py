@@ -43,6 +43,8 @@ class Pending:
     scenes: list[Row] = field(default_factory=list)
     paths: list[Row] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    settles: bool = True
+    """Whether vehicles join pgvector's graph as they exit. If not, `graph` sees to that."""
 
     def write(self, connection: Connection) -> None:
         now = time.time()
@@ -95,7 +97,7 @@ class Pending:
             row |= {"first_seen": first_seen, "last_seen": last_seen, "body": vehicle.model_dump_json()}
             rows.append(row | {name: getattr(vehicle, name).value for name in LOOKS})
             if vector := pooled(dossier.evidence):
-                settled, model = bool(vehicle.exit_reason), dossier.evidence[-1].aln
+                settled, model = self.settles and bool(vehicle.exit_reason), dossier.evidence[-1].aln
                 vectors.append(Embedding(seq, facet, first_seen, last_seen, settled, model, vector))
         put(connection, vehicles, rows)
         note_extents(connection, VEHICLES, rows)

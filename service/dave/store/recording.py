@@ -20,6 +20,8 @@ from dave.store.rows import add_missing, apply, change
 from dave.store.runs import Run, as_run
 from dave.store.tables import cameras, dossiers, events, runs, spans
 
+_CROWD = 32
+
 
 def _lengthening(bulk: Bulk) -> Update:
     new = bulk.values
@@ -34,6 +36,8 @@ class Batch:
     def __init__(self, connection: Connection, *, keeps_pictures: bool) -> None:
         self.keeps_pictures = keeps_pictures
         """False while the disk is nearly full."""
+        self.hurried = False
+        """With news from many cameras at once, what can wait is left for later."""
         self._connection, self._pending = connection, Pending()
         self._execute = connection.execute
         self._cameras: dict[str, StoredCamera] = {}
@@ -41,7 +45,8 @@ class Batch:
         self._spans: dict[int, Row] = {}
 
     def expect(self, camera_ids: Collection[str]) -> None:
-        """Look these up in one go."""
+        """The cameras that the batch has news from. They are looked up in one go."""
+        self.hurried = len(camera_ids) >= _CROWD
         if camera_ids:
             self._cameras |= {stored.camera.id: stored for stored in select_cameras(self._connection, camera_ids)}
 
@@ -148,6 +153,7 @@ class Batch:
 
     def flush(self) -> None:
         pending, self._pending = self._pending, Pending()
+        pending.settles = not self.hurried or self._connection.dialect.name == "sqlite"
         pending.write(self._connection)
         self._write_runs()
         self._write_spans()

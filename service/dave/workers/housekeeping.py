@@ -7,6 +7,7 @@ from contextlib import suppress
 from dave.schema.job import JobQuery
 from dave.schema.retention import Retention
 from dave.store.database import Database
+from dave.store.graph import settle_some
 from dave.store.jobs import BusyError, Jobs
 from dave.store.preferences import load_preference
 from dave.store.reembedding import Reembedding
@@ -38,6 +39,8 @@ class Housekeeper:
             if due:
                 self._round_at = now
                 self._order_embeddings(now)
+            while settle_some(self._database) and abs(self._clock() - now) < _LOOK_SECONDS:
+                pass
         if self._sweep:
             self._work(self._sweep)
 
