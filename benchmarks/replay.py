@@ -9,6 +9,7 @@ and pages are fetched. Valkey and the database write through to the disk. Withou
 
 import argparse
 import bisect
+import gc
 import json
 import multiprocessing
 import shutil
@@ -73,7 +74,14 @@ def register(database, count):
     database.migrate()
     cameras = (CAMERA.model_copy(update={"id": f"camera-{number}"}) for number in range(count))
     stored = (Cameras(database).save(camera.id, lambda _, camera=camera: camera) for camera in cameras)
-    return {each.camera.id: Runs(database).begin(each).epoch for each in stored}
+    epochs = {each.camera.id: Runs(database).begin(each).epoch for each in stored}
+    database.disconnect()
+    return epochs
+
+
+def used_bytes(location):
+    (database := Database(location)).keeps_connections = False
+    return database.disk.status().used_bytes
 
 
 class Audience:
@@ -146,10 +154,8 @@ class Result:
 def replay(folder, trips, *, cameras, rate, seconds, postgres=None):
     """The records stay in `folder / "data"`, or in the server's database `postgres`."""
     (data := folder / "data").mkdir(parents=True)
-    epochs = register(database := Database(postgres.url() if postgres else data / "dave.db"), cameras)
-    empty = database.disk.status().used_bytes
-    database.disconnect()
-    start = time.time()
+    epochs = register(Database(location := postgres.url() if postgres else data / "dave.db"), cameras)
+    empty, start = used_bytes(location), time.time()
     observations, expected = tape.schedule(trips, epochs, CAMERA, events_a_second=rate, seconds=seconds, start=start)
     with ExitStack() as stack:
         url, queues = stack.enter_context(valkey(folder))
@@ -160,6 +166,7 @@ def replay(folder, trips, *, cameras, rate, seconds, postgres=None):
         bus, audience = Bus(url), Audience(service, stack)
         bus.observations.put(observations[:cameras])
         wait_for(lambda: len(audience.heard) == cameras, "the cameras to come online")
+        gc.freeze()  # Or the collector would halt the subscriber while it walks the whole replay.
         before, lag = cpu_seconds(service, servers), time.time() - start
         deepest = play(bus, observations[cameras:], lag)
         wait_for(lambda: not bus.backlog(), "the queue to drain", 600)
@@ -170,8 +177,7 @@ def replay(folder, trips, *, cameras, rate, seconds, postgres=None):
     events = [json.loads(message) | {"heard": heard} for heard, message in audience.heard]
     delays = [each["heard"] - due[each["vehicle"]["id"]] for each in events if each["kind"] == "vehicle.exited"]
     sizes = [len(each.model_dump_json()) for each in observations[cameras::20]]
-    stored = database.disk.status().used_bytes - empty
-    database.disconnect()
+    stored = used_bytes(location) - empty
     counts = len(observations) - cameras, np.mean(sizes), deepest
     return Result(events, expected, np.array(delays), *counts, spent, audience.page_seconds, stored)
 
@@ -194,13 +200,17 @@ def show(result, rate):
         )
 
 
-def time_backup(folder, postgres):
+def time_backup(folder, postgres, vehicles):
     """Back the replay's records up, and restore them to a database of the same kind."""
     file = folder / "site.dave"
-    for verb, data, url in (("backup", "data", "url"), ("restore", "restored", "new_database")):
-        began, env = time.perf_counter(), {"DAVE_DATABASE_URL": getattr(postgres, url)()} if postgres else {}
+    urls = (postgres.url(), postgres.new_database(migrated=True)) if postgres else ("", "")
+    empty = used_bytes(urls[1]) if postgres else 0
+    for verb, data, url in zip(("backup", "restore"), ("data", "restored"), urls, strict=True):
+        began, env = time.perf_counter(), {"DAVE_DATABASE_URL": url}
         dave(verb, file, "--data-dir", folder / data, env=env).check_returncode()
         print(f"  dave {verb}: {file.stat().st_size / 1e6:.0f} MB in {time.perf_counter() - began:.1f} s")
+    restored = used_bytes(urls[1] or folder / "restored" / "dave.db") - empty
+    print(f"  restored, so without dead rows: {restored / vehicles:,.0f} bytes a vehicle")
 
 
 def main():
@@ -224,7 +234,7 @@ def main():
                 postgres = stack.enter_context(PostgresServer(durable=True)) if kind == "postgres" else None
                 show(result := replay(folder := Path(scratch) / kind, trips, **load, postgres=postgres), given.rate)
                 if given.backup:
-                    time_backup(folder, postgres)
+                    time_backup(folder, postgres, len(result.delays))
             shutil.rmtree(folder)
             failed += [] if result.held else [kind]
     sys.exit(f"Not held on {' and '.join(failed)}" if failed else 0)
