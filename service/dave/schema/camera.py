@@ -91,7 +91,7 @@ class _Described(Scope):
         default=None,
         ge=0.05,
         le=3600,
-        description="For a URL that serves one picture: how often to ask. Default: as often as it changes, up to 4/s.",
+        description="For a URL that serves one picture: how often to ask. Default: as often as it changes, up to 8/s.",
     )
     view_checked: Time | None = Field(
         default=None, description="Set it to the present to confirm that the lines still fit a camera that has moved."

@@ -14,8 +14,11 @@ from dave.video.web import Web
 from dave_models.pictures import PictureError, decode_picture
 from dave_models.planes import Planes
 
-_QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.25, 30
-"""Unless told otherwise, it asks four times in the time for which a picture lasts, within these bounds."""
+_QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.125, 30
+"""Unless told otherwise, it asks four times in the time for which a picture lasts, within these bounds.
+
+A picture's time is known only to within a poll. At 0.25 s, that split each track of a 3 fps camera in two.
+"""
 _REQUEST_SECONDS = 4 * SILENCE_SECONDS
 """Connecting, a login, the answer and its body each have a timeout of their own."""
 

@@ -33,6 +33,8 @@ MAX_BACKLOG = 5000
 """Queued entries, of about 15 kB each, at which live cameras stop analysing. Files wait at a tenth of it."""
 _POLL_SECONDS = 0.5
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.5, 10.0
+_STEADY_SECONDS = 3
+"""After frames have come for this long, the next failure is tried again quickly."""
 _AUTH_RETRY_SECONDS = 60.0
 """Many cameras lock the account after a few wrong passwords in a row."""
 _BLOCKING_SECONDS = 60
@@ -78,6 +80,7 @@ class CameraWorker:
         self._reception = Reception(camera=self._id, meter=self._health.meter, waiting=self._wait)
         self._live: LiveRun | None = None
         self._heard: object = None
+        self._delay = _FIRST_RETRY_SECONDS
         self._stopping = self._outage_announced = False
         self._backlog, self._polled_at, self._ask_at = 0, 0.0, 0.0
 
@@ -88,17 +91,14 @@ class CameraWorker:
     def run(self, *, after_crash: bool = False) -> None:
         if after_crash:
             self._health.failed("its process stopped unexpectedly, and has been started again")
-        delay = _FIRST_RETRY_SECONDS
         with suppress(_StoppedError):
             while True:
-                began = time.monotonic()
                 try:
                     self._connect()
                 except (SourceError, StoreError, BusError) as error:
                     self._announce_outage(str(error))
-                    steady = time.monotonic() - began > 2 * _LAST_RETRY_SECONDS
-                    delay = _FIRST_RETRY_SECONDS if steady else min(2 * delay, _LAST_RETRY_SECONDS)
-                    longest = _AUTH_RETRY_SECONDS if isinstance(error, CameraAuthError) else delay
+                    self._delay = min(2 * self._delay, _LAST_RETRY_SECONDS)
+                    longest = _AUTH_RETRY_SECONDS if isinstance(error, CameraAuthError) else self._delay
                     self._idle(longest * random.uniform(0.5, 1))
 
     def _connect(self) -> None:
@@ -190,6 +190,8 @@ class CameraWorker:
                 raise
             finally:
                 self._live = None
+                if live.frame.time - first.time > _STEADY_SECONDS:
+                    self._delay = _FIRST_RETRY_SECONDS / 2
 
     def _follow(self, live: LiveRun, frame: Frame) -> None:
         if self._has_room():
