@@ -6,7 +6,7 @@
     python -m benchmarks.search size VIDEO...
 
 `fill` makes up a town's month (tests/rig/town.py), which `dave serve --data-dir FOLDER` can show. A million take 6 GB
-and ten minutes. The exit status says whether the targets are met.
+and six minutes. The exit status says whether the targets are met.
 """
 
 import argparse

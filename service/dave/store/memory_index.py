@@ -12,6 +12,7 @@ from itertools import count as count_from
 from typing import Any
 
 import numpy as np
+import simsimd
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Row, case, func, select
 
@@ -23,9 +24,10 @@ from dave_models.arrays import Floats
 from dave_models.reid.embeddings import WIDTH
 
 Rows = NDArray[np.intp]
+Levels = NDArray[np.int8]
 _SHELF = 16384
-_PIECE = 512
-"""Rows widened to floats at once. So few stay in the cache, and that is quicker than scanning floats in memory."""
+_DENSE = 0.2
+"""From this share of a shelf on, scoring all of it is quicker than picking rows out."""
 
 
 class _Shelf:
@@ -37,14 +39,19 @@ class _Shelf:
         self.codes = np.zeros(_SHELF, np.int32)
         """Of each vehicle's facet, or 0 where there is none."""
 
-    def scores(self, rows: Rows, vector: Floats) -> Floats:
-        dense = len(rows) > 0.6 * (rows[-1] + 1)
+    def scores(self, rows: Rows, wanted: Levels) -> Floats:
+        """In proportion to the similarities."""
+        dense = len(rows) > _DENSE * (rows[-1] + 1)
         levels = self.levels[: rows[-1] + 1] if dense else self.levels.take(rows, axis=0)
-        dots = np.concatenate(
-            [levels[at : at + _PIECE].astype(np.float32) @ vector for at in range(0, len(levels), _PIECE)]
-        )
+        dots = np.asarray(simsimd.cdist(wanted, levels, metric="dot")).ravel()
         scores: Floats = (dots[rows] if dense else dots) * self.steps[rows]
         return scores
+
+
+def _quantised(vectors: Floats) -> tuple[Levels, Floats]:
+    """Each row as whole steps of its own size."""
+    steps = np.abs(vectors).max(axis=1) / 127 + 1e-12
+    return np.rint(vectors / steps[:, None]).astype(np.int8), steps
 
 
 def _by_shelf(seqs: Collection[int]) -> Iterator[tuple[int, Rows, Rows]]:
@@ -68,11 +75,12 @@ class MemoryIndex:
         self._news = select(*embeddings.c["seq", "vehicle", "facet", "first_seen", "last_seen"], own)
 
     def shortlist(self, connection: Connection, vector: Floats, sieve: Sieve, count: int) -> list[int]:
+        wanted, _ = _quantised(vector[None])
         with self._lock:
             self._catch_up(connection)
             seqs, scores = [np.zeros(0, np.intp)], [np.zeros(0, np.float32)]
             for number, rows in self._sifted(connection, sieve):
-                best = _best(own := self._shelves[number].scores(rows, vector), count)
+                best = _best(own := self._shelves[number].scores(rows, wanted), count)
                 seqs.append(rows[best] + number * _SHELF)
                 scores.append(own[best])
         return list(np.concatenate(seqs)[_best(np.concatenate(scores), count)].tolist())
@@ -114,10 +122,8 @@ class MemoryIndex:
         if not new:
             return
         _, seqs, facet_ids, first_seen, last_seen, packed = zip(*new, strict=True)
-        vectors, codes = unpack(packed), np.fromiter(map(self._codes.__getitem__, facet_ids), np.int32)
-        steps = np.abs(vectors).max(axis=1) / 127 + 1e-12
-        vectors /= steps[:, None]
-        levels, times = np.rint(vectors, out=vectors).astype(np.int8), np.array([first_seen, last_seen])
+        levels, steps = _quantised(unpack(packed))
+        codes, times = np.fromiter(map(self._codes.__getitem__, facet_ids), np.int32), np.array([first_seen, last_seen])
         for number, places, rows in _by_shelf(seqs):
             shelf = self._shelves[number]
             shelf.levels[rows], shelf.steps[rows], shelf.codes[rows] = levels[places], steps[places], codes[places]
