@@ -99,7 +99,7 @@ def _row(name: str, calls: list[Callable[[], Any]], more: Callable[[list[Any]], 
         replies.append(call())
         spent.append(1000 * (time.perf_counter() - began))
     median, p95 = np.percentile(spent, [50, 95])
-    print(f"{name:34} {median:6.1f} {p95:6.1f} {more(replies):14} {'#' * min(round(p95 / 4), 50)}", flush=True)
+    print(f"{name:35} {median:6.1f} {p95:6.1f} {more(replies):14} {'#' * min(round(p95 / 4), 50)}", flush=True)
     return float(p95)
 
 
@@ -140,9 +140,9 @@ def speed(options: argparse.Namespace) -> Iterator[str]:
         def memory() -> str:
             return f"{service.worker('dave api').memory_info().rss / 10**6:.0f} MB"
 
-        print(f"{service.get('/v1/retention')['usage']['vehicles']:,} vehicles; the API holds {memory()}")
+        print(f"{service.get('/v1/retention')['usage']['vehicles']:,} vehicles")
         print("milliseconds: median, p95")
-        _row("the first search", [similar(examples[0])], lambda _: memory())
+        _row("the first search, just after start", [similar(examples[0])], lambda _: memory())
         for name, own in truths.items():
             recalls: list[float] = []
 

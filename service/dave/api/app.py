@@ -3,6 +3,7 @@
 import asyncio
 import resource
 import socket
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
@@ -63,6 +64,7 @@ def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         Uploads(service.settings.media).sweep()
+        threading.Thread(target=service.finder.library.prepare, daemon=True).start()
         chores = (service.relay.run(), service.gate.watch(), service.gate.record_use())
         tasks = [asyncio.create_task(chore) for chore in chores]
         yield

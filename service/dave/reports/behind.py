@@ -62,7 +62,7 @@ def vehicles_behind(database: Database, query: CountedQuery, rules: Rules | None
 
         if not request.recounts:
             moments = {(camera, ms / 1000) for camera, marks in counted for ms in on_page(marks).ms.tolist()}
-            roll.include_logged(archive.in_view_at(moments))
+            roll.include_vehicles(archive.in_view_at(moments))
             counted = list(_counting(request, query, series, roll))
         page = on_page(Marks.joined([marks for _, marks in counted]))
         named = sorted(

@@ -151,8 +151,7 @@ class Request:
             for camera, traffic in recount(self._database, jobs, progress=self._progress):
                 tallies.include(camera, traffic)
         else:
-            for camera in cameras:
-                tallies.include_recorded(camera)
+            tallies.include_recorded(cameras)
 
     def places(self, tallies: Tallies) -> dict[Place, list[Series]]:
         """The series that the filters accept, gathered as `by` says."""

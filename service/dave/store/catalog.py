@@ -1,17 +1,17 @@
 """What a search reads, all from one view of the database."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select, true
+from sqlalchemy import Connection, or_, select, true
 
 from dave.schema.event import StoredVehicle
 from dave.schema.filters import StoredFilter
 from dave.schema.job import UNFINISHED
 from dave.schema.search import NoVehicleError
 from dave.schema.vectors import unpack
-from dave.store.database import Database
+from dave.store.database import Database, StoreError
 from dave.store.facets import conditions
 from dave.store.history import select_vehicles
 from dave.store.jobs import jobs
@@ -22,6 +22,7 @@ from dave.store.sieve import Index, Sieve
 from dave.store.tables import embeddings, vehicles
 from dave_models.arrays import Floats
 
+_PLACES_AT_ONCE = 100
 _SPARE = 30
 """An index ranks roughly, so this many more are ranked again by their stored embeddings."""
 
@@ -50,6 +51,12 @@ class Library:
         self._database, self._model = database, model
         self.index: Index = MemoryIndex(model) if database.file else PgvectorIndex(model)
 
+    def prepare(self) -> None:
+        """Takes seconds for a million vehicles. A search would do it too, but keep somebody waiting."""
+        if isinstance(self.index, MemoryIndex):
+            with suppress(StoreError), self._database.read() as connection:
+                self.index.prepare(connection)
+
     @contextmanager
     def open(self) -> Iterator["Catalog"]:
         with self._database.read() as connection:
@@ -70,8 +77,9 @@ class Catalog:
         query = _PASSAGES.where(vehicles.c.last_seen >= since, vehicles.c.first_seen <= until)
         if cameras is not None:
             query = query.where((vehicles.c.camera + "").in_(cameras))  # The || keeps to the order of `seq`.
-        places = pieces(vehicles.c.seq, stretches(self._connection, VEHICLES, since, until + 1))
-        return [Passage(*row) for place in places for row in self._connection.execute(query.where(place))]
+        places = list(pieces(vehicles.c.seq, sorted(stretches(self._connection, VEHICLES, since, until + 1), key=len)))
+        some = (or_(*places[at : at + _PLACES_AT_ONCE]) for at in range(0, len(places), _PLACES_AT_ONCE))
+        return [Passage(*row) for place in some for row in self._connection.execute(query.where(place)).all()]
 
     def vehicles(self, seqs: Collection[int]) -> dict[int, StoredVehicle]:
         return select_vehicles(self._connection, seqs)

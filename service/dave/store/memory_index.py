@@ -1,8 +1,8 @@
 """The embedded search: every embedding as 128 bytes in memory, and a scan of those that pass the filters.
 
 A graph would be quicker without filters, but takes many minutes to build, and misses more the more a filter refuses.
-This is filled at the first search, and catches up with the database before each one. It writes no file, so a deleted
-vehicle leaves no copy behind.
+This is filled when the API starts, and catches up with the database before each search. It writes no file, so a
+deleted vehicle leaves no copy behind.
 """
 
 import threading
@@ -25,7 +25,7 @@ from dave_models.reid.embeddings import WIDTH
 
 Rows = NDArray[np.intp]
 Levels = NDArray[np.int8]
-_SHELF = 16384
+_SHELF, _LOADED_AT_ONCE = 16384, 2048
 _DENSE = 0.2
 """From this share of a shelf on, scoring all of it is quicker than picking rows out."""
 
@@ -38,14 +38,18 @@ class _Shelf:
         self.first_seen, self.last_seen = np.zeros(_SHELF), np.zeros(_SHELF)
         self.codes = np.zeros(_SHELF, np.int32)
         """Of each vehicle's facet, or 0 where there is none."""
+        self.scanned: Floats | None = None
+        """All rows' scores in the present search, which may ask for several groups of vehicles."""
 
     def scores(self, rows: Rows, wanted: Levels) -> Floats:
         """In proportion to the similarities."""
-        dense = len(rows) > _DENSE * (rows[-1] + 1)
-        levels = self.levels[: rows[-1] + 1] if dense else self.levels.take(rows, axis=0)
-        dots = np.asarray(simsimd.cdist(wanted, levels, metric="dot")).ravel()
-        scores: Floats = (dots[rows] if dense else dots) * self.steps[rows]
-        return scores
+
+        def score(levels: Levels, steps: Floats) -> Floats:
+            return np.asarray(simsimd.cdist(wanted, levels, metric="dot"), np.float32).ravel() * steps
+
+        if self.scanned is None and len(rows) > _DENSE * _SHELF:
+            self.scanned = score(self.levels, self.steps)
+        return score(self.levels.take(rows, axis=0), self.steps[rows]) if self.scanned is None else self.scanned[rows]
 
 
 def _quantised(vectors: Floats) -> tuple[Levels, Floats]:
@@ -71,13 +75,24 @@ class MemoryIndex:
         self._codes: dict[int, int] = defaultdict(count_from(1).__next__)
         self._written = self._erased = 0
         """How far the two tables have been followed."""
+        self._vector: Floats | None = None
         own = case((embeddings.c.model == model, embeddings.c.vector))
         self._news = select(*embeddings.c["seq", "vehicle", "facet", "first_seen", "last_seen"], own)
+
+    def prepare(self, connection: Connection) -> None:
+        with self._lock:
+            self._catch_up(connection)
+            self._vector = None
 
     def shortlist(self, connection: Connection, vector: Floats, sieve: Sieve, count: int) -> list[int]:
         wanted, _ = _quantised(vector[None])
         with self._lock:
+            written = self._written
             self._catch_up(connection)
+            if vector is not self._vector or written != self._written:
+                self._vector = vector
+                for shelf in self._shelves.values():
+                    shelf.scanned = None
             seqs, scores = [np.zeros(0, np.intp)], [np.zeros(0, np.float32)]
             for number, rows in self._sifted(connection, sieve):
                 best = _best(own := self._shelves[number].scores(rows, wanted), count)
@@ -109,7 +124,7 @@ class MemoryIndex:
         if (connection.scalar(select(func.min(erasures.c.seq))) or 0) > self._erased + 1 or not self._written:
             self._shelves.clear()
             self._written, self._erased = 0, head(connection, erasures)
-        news = self._news.order_by(embeddings.c.seq).limit(_SHELF)
+        news = self._news.order_by(embeddings.c.seq).limit(_LOADED_AT_ONCE)
         while rows := connection.execute(news.where(embeddings.c.seq > self._written)).all():
             self._add([row for row in rows if row[-1]])
             self._forget([row.vehicle for row in rows if not row[-1]])

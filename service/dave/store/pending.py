@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Connection, Text, bindparam, delete, select
 
 from dave.pipeline.fusion import pooled
 from dave.schema.camera import Origin
@@ -21,7 +21,7 @@ from dave.store.tallies import tally
 
 Row = dict[str, Any]
 
-_NAMES = bindparam("names", expanding=True)
+_NAMES = bindparam("names", type_=Text, expanding=True)
 _END_DOSSIERS = delete(dossiers).where(dossiers.c.id.in_(_NAMES))
 _SEQS = select(vehicles.c.id, vehicles.c.seq).where(vehicles.c.id.in_(_NAMES))
 

@@ -55,7 +55,7 @@ def put(
 
     def build(bulk: Bulk) -> Executable:
         statement = bulk.insert(connection)
-        news = {name: statement.excluded[name] for name in bulk.values if not table.c[name].primary_key}
+        news: dict[str, Any] = {name: statement.excluded[name] for name in bulk.values if not table.c[name].primary_key}
         for name in f"{least} {greatest}".split():
             old, new = table.c[name], news[name]
             news[name] = case((new < old if name in least.split() else new > old, new), else_=old)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Row, Select, bindparam, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, select
 
 from dave.rules.marks import Mark, marks
 from dave.schema.counts import LOOKS, Measure
@@ -138,13 +138,16 @@ class Tallies:
         recent = tallies.c.until >= since if measure == "visits" else tallies.c.hour >= int(since // 3600)
         self._wanted = tallies.c.measure == measure, recent, tallies.c.hour <= int(until // 3600)
 
-    def include_recorded(self, camera: str) -> None:
+    def include_recorded(self, cameras: Collection[str]) -> None:
         """What was counted as it happened."""
-        query = select(tallies.c.name, tallies.c.way).where(tallies.c.camera == camera, *self._wanted).distinct()
-        self._stored |= {Series(camera, *row) for row in self._connection.execute(query)}
-        # The || keeps SQLite from walking all the camera's vehicles to find the few that are in view.
-        in_view: Select[Any] = _LOGGED.where(vehicles.c.id.in_(select(dossiers.c.id)), vehicles.c.camera + "" == camera)
-        self.include(camera, (counted for _, counted in _from_log(self._connection.execute(in_view))))
+        query = select(*tallies.c[*Series._fields]).where(tallies.c.camera.in_(cameras), *self._wanted).distinct()
+        self._stored |= {Series(*row) for row in self._connection.execute(query)}
+        # The || keeps SQLite from walking all the cameras' vehicles to find the few that are in view.
+        self._include_logged(vehicles.c.id.in_(select(dossiers.c.id)), (vehicles.c.camera + "").in_(cameras))
+
+    def _include_logged(self, *which: ColumnElement[bool]) -> None:
+        for camera, counted in _from_log(self._connection.execute(_LOGGED.where(*which))):
+            self.include(camera, [counted])
 
     def include(self, camera: str, traffic: Iterable[Counted]) -> None:
         for counted in traffic:
@@ -191,6 +194,5 @@ class Roll(Tallies):
         self.owners.append((counted.vehicle, tenths))
         return ms, look, len(self.owners) - 1
 
-    def include_logged(self, seqs: Collection[int]) -> None:
-        for camera, counted in _from_log(self._connection.execute(_LOGGED.where(vehicles.c.seq.in_(seqs)))):
-            self.include(camera, [counted])
+    def include_vehicles(self, seqs: Collection[int]) -> None:
+        self._include_logged(vehicles.c.seq.in_(seqs))
