@@ -1,4 +1,4 @@
-"""Every re-identification method on two protocols: `python -m benchmarks.reid FOLDER TRAINED WORK`.
+"""Every re-identification method on two protocols: `python -m benchmarks.reid FOLDER TRAINED WORK [pairs|clips]`.
 
 FOLDER holds the evaluation data, TRAINED comes from `dave train reid`, and WORK takes the crops and the charts.
 In `pairs` a vehicle has a query and a gallery crop. In `clips` a track's first good crop is the query, and every
@@ -25,6 +25,7 @@ from dave_models.reid.embeddings import unit
 from dave_models.reid.methods import METHODS, Method, compare, load_describers
 
 # Like the paper's GoogLeNet, the ALN's backbone has been tuned at length on vehicles' attributes.
+# Its feature is taken in torch here, which overstates these rows' cost.
 WITH_THE_ALN = {
     "ALN's pooled feature": Method({"pooled": 1}),
     "FACT on that feature": Method({"texture": 0.1, "color": 0.2, "pooled": 0.7}),
@@ -54,7 +55,7 @@ def cut_clips(data, models, folder):
             path.write_bytes(encode_jpeg(view.crop, 95))
 
 
-def main(folder, trained, work):
+def main(folder, trained, work, *protocols):
     cv2.setNumThreads(1)
     models = Models(device="cpu")
     if not (work / "clips").exists():
@@ -62,12 +63,13 @@ def main(folder, trained, work):
     pooled = load_describer(models.aln, device="cpu", threads=1)
     describers = load_describers(models.classifier, trained, device="cpu", threads=1)
     describers["pooled"] = lambda crop: unit(pooled(crop))
-    for name, crops in (("pairs", folder / "data" / "reid"), ("clips", work / "clips")):
+    crops = {"pairs": folder / "data" / "reid", "clips": work / "clips"}
+    for name in protocols or crops:
         print(name)
-        sightings = (read_sightings(crops, part) for part in ("query", "test"))
+        sightings = (read_sightings(crops[name], part) for part in ("query", "test"))
         print_reid(reports := compare(describers, *sightings, METHODS | WITH_THE_ALN))
         cmc(reports).savefig(work / f"cmc-{name}.png")
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(*map(Path, sys.argv[1:4]), *sys.argv[4:])

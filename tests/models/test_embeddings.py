@@ -16,7 +16,12 @@ from dave_models.networks import restore
 from dave_models.planes import shrink
 from dave_models.reid.embeddings import WIDTH, pool, sketch, unit
 from dave_models.training.bank import fill
+from dave_models.training.embedding import embedding_task
+from dave_models.training.loop import Budget, train
 from dave_models.training.pairs import Crowds, check_held_out, contrast
+
+FORMAT_2 = Path(__file__).with_name("released") / "format-2"
+"""A tiny ALN with random weights, as that release wrote it."""
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +47,7 @@ def test_the_engines_agree_on_the_embedding(models, crops):
 
 
 def test_an_aln_of_format_2_gets_an_embedding_in_both_engines(crops):
-    """The file is a tiny ALN with random weights, as that release wrote it."""
-    checkpoint = Checkpoint.find("aln", Path(__file__).with_name("released") / "format-2")
+    checkpoint = Checkpoint.find("aln", FORMAT_2)
     exported = load_classifier(checkpoint, device="cpu", threads=1)
     then, now = (
         exported.describe(crops),
@@ -53,6 +57,21 @@ def test_an_aln_of_format_2_gets_an_embedding_in_both_engines(crops):
     np.testing.assert_allclose(then.scores, now.scores, atol=0.01)
     np.testing.assert_allclose((then.embeddings * now.embeddings).sum(1), 1, atol=0.01)
     assert (then.embeddings @ then.embeddings.T).min() < 0.95
+
+
+def test_an_old_aln_learns_an_embedding_and_keeps_its_other_answers(crops, tmp_path):
+    old = Checkpoint.find("aln", FORMAT_2)
+    identities = [Identity("singles", place, [crop]) for place in ("gate", "yard") for crop in crops]
+    with embedding_task(
+        old, old, identities, ["yard"], tmp_path, teacher=False, device="cpu", progress=lambda items, _title: items
+    ) as task:
+        steps = list(train(task, tmp_path, Budget(30), validate_every=99, device="cpu"))
+    assert steps[-1].losses["contrast"] < steps[0].losses["contrast"] / 2
+    assert steps[-1].validation.keys() == {"mAP of singles"}
+    assert not list(tmp_path.glob("*.features"))
+    before, after = (load_classifier(each, device="cpu", threads=1) for each in (old, Checkpoint.find("aln", tmp_path)))
+    assert after.config.embedding
+    np.testing.assert_allclose(after.score(crops), before.score(crops), atol=1e-4)
 
 
 def test_the_sketch_keeps_angles():

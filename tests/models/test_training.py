@@ -168,6 +168,7 @@ def test_an_aln_that_learns_on_keeps_what_the_new_labels_do_not_cover(data, mode
     pose, kind = (task.config.columns[attribute] for attribute in ("pose", "type"))
     np.testing.assert_allclose(chances[:, pose].sum(1), truth[:, 0], atol=1e-4)
     assert truth[:, kind].any()
+    assert task.config.embedding is task.network.embedding is None  # It is trained afterwards, on the new backbone.
     assert not chances[truth[:, kind].any(1), kind].any()
 
 
