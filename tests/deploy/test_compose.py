@@ -184,13 +184,18 @@ def test_a_deleted_cameras_series_go_away(api, prometheus):
     wait_for(lambda: not prometheus(query=series), "Prometheus to drop them")
 
 
-def test_without_valkey_the_api_says_so_and_workers_are_unhealthy(stack, api):
+def test_without_its_servers_the_api_says_so_and_workers_are_unhealthy(stack, api):
     assert stack["valkey"].stop() == 0
     assert api.alerts()["DaveDown"]["message"] == "Redis does not answer."
     samples = api.samples()
     assert (samples["dave_backend_up", "redis"], samples["dave_backend_up", "database"]) == (0, 1)
     assert samples["dave_disk_free_bytes",] > 0
     assert [stack[name].is_healthy() for name in ("valkey", "recorder", "api")] == [False, False, True]
+
+    stack["postgres"].kill()
+    assert api.alerts()["DaveDown"]["message"] == "The database does not answer."
+    assert api.samples()["dave_backend_up", "database"] == 0
+    assert not stack["postgres"].is_healthy()
 
 
 def test_no_log_holds_a_secret_even_when_the_proxy_fails(stack, proxied):
