@@ -39,7 +39,8 @@ def serve(folder, seconds):
                 time.sleep(seconds)
                 shares = {" ".join(p.cmdline())[:13]: (cpu_seconds(p) - was) / seconds for p, was in before.items()}
                 print(*(f"  {name:14}{share:.2%}" for name, share in shares.items()), sep="\n")
-                print(f"idle: {sum(shares.values()):.2%} of a core")
+                megabytes = sum(process.memory_full_info().pss for process in before) / 1e6
+                print(f"idle: {sum(shares.values()):.2%} of a core, and {megabytes:.0f} MB")
             began = time.monotonic()
         print(f"stopped in {time.monotonic() - began:.1f} s")
 
