@@ -159,7 +159,7 @@ class Recorder:
     def _apply(self, batch: Batch, book: _Book, observation: Observation) -> None:
         if not batch.keeps_pictures:
             observation.drop_pictures()
-        entry, outcome = observation.entry, book.ledger.apply(observation)
+        entry, outcome = observation.entry, book.ledger.apply(observation, hurried=batch.hurried)
         if isinstance(entry, Candidate):
             batch.add_evidence(entry, outcome.changed[0][0])
             if not book.run.reading:

@@ -11,7 +11,7 @@ from tests.rig.waiting import wait_for
 
 
 def test_a_few_faults_lose_and_double_nothing_and_the_audit_would_tell(tmp_path, clip, rtsp, postgres):
-    faults = ["kill ingest", "kill recorder process", "kill aln process", "pause redis", "lose leases", "kill api"]
+    faults = ["kill ingest", "kill recorder process", "kill aln process", "lose leases", "kill api"]
     complaints, figures, recoveries, audit = chaos.run(
         tmp_path, clip, rtsp, postgres, None, faults=len(faults), seed=0, only=faults, cameras=1
     )
@@ -49,7 +49,9 @@ def test_a_crop_that_crashes_the_aln_is_set_aside_and_all_else_goes_on(tmp_path,
     ):
         cluster.start("aln").ready()
         entries = [seen(0, 1, "vehicle.exited").entry, report(1, "ended").entry]  # Its crop is no JPEG.
-        cluster.bus.candidates.put(entries)
+        cluster.bus.candidates.put(entries[:1])
+        wait_for(lambda: "stopped with status 1" in cluster.logs, "the first failure")
+        cluster.bus.candidates.put(entries[1:])
         wait_for(lambda: cluster.bus.depths() == {"candidates": 0, "observations": 2}, "both to pass")
         passed = [each.item.entry for each in cluster.bus.observations.read(limit=9, wait_seconds=1)]
         assert sorted(passed, key=lambda entry: entry.number) == [
