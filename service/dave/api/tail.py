@@ -17,7 +17,7 @@ from dave.bus.bus import EVENTS_CHANNEL
 from dave.bus.relay import Relay
 from dave.schema.filters import EventFilter
 from dave.store.database import StoreError
-from dave.store.following import next_messages
+from dave.store.following import Follower
 from dave.store.history import History
 from dave_models.labels import ATTRIBUTES
 
@@ -91,12 +91,12 @@ class Tail:
 
         What is older than that comes from the database even if it is in memory, as it may have been deleted since.
         """
-        passes = sieve(wanted)
+        passes, follower = sieve(wanted), Follower(self._history, wanted)
         with self._open(head):
             while True:
                 if cursor < max(self._start, head):
                     async with self._catching_up:
-                        page, cursor = await asyncio.to_thread(next_messages, self._history, wanted, cursor)
+                        page, cursor = await asyncio.to_thread(follower.next_messages, cursor)
                     for message in page.items:
                         await send(message)
                 elif cursor < self._head:
@@ -124,7 +124,7 @@ class Tail:
 
     async def _extend(self) -> bool:
         """Returns whether there is more to read."""
-        page, head = await asyncio.to_thread(next_messages, self._history, _EVERYTHING, self._head)
+        page, head = await asyncio.to_thread(Follower(self._history, _EVERYTHING).next_messages, self._head)
         if head > self._head:
             if page.floor > self._head:  # Each subscriber is then behind the tail, and gets a gap of its own.
                 self._events, self._start = [], head

@@ -5,11 +5,17 @@ from dave.schema.gap import Gap
 from dave.store.history import History, JsonPage
 
 
-def next_messages(history: History, wanted: EventFilter, cursor: int) -> tuple[JsonPage, int]:
-    """As `History.follow`, but where events are gone the page holds only a gap, and the cursor moves past it."""
-    page, searched_to = history.follow(wanted, cursor)
-    if page.floor <= cursor:
-        return page, searched_to
-    has_no_place = not cursor and wanted.since  # It starts from a time, and has not asked for the log's beginning.
-    messages = [] if has_no_place else [Gap(after=cursor, seq=page.floor).model_dump_json()]
-    return JsonPage(messages, page.floor, page.floor), page.floor
+class Follower:
+    def __init__(self, history: History, wanted: EventFilter) -> None:
+        self._history, self._wanted = history, wanted
+        self._first_floor = 0
+        """One that starts from a time has no place in the log to lose. It gets all that is left below this `seq`."""
+
+    def next_messages(self, cursor: int) -> tuple[JsonPage, int]:
+        """As `History.follow`, but where events are gone the page holds only a gap, and the cursor moves past it."""
+        page, searched_to = self._history.follow(self._wanted, cursor)
+        if not cursor and self._wanted.since:
+            self._first_floor = page.floor
+        if page.floor <= max(cursor, self._first_floor):
+            return page, searched_to
+        return JsonPage([Gap(after=cursor, seq=page.floor).model_dump_json()], page.floor, page.floor), page.floor

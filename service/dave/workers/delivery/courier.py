@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from dave.schema.base import utc
 from dave.store.database import StoreError
-from dave.store.following import next_messages
+from dave.store.following import Follower
 from dave.store.history import History
 from dave.store.webhooks import StoredWebhook
 from dave.workers.delivery.channel import Channel, DeliveryError, unreachable
@@ -34,7 +34,7 @@ class Courier(threading.Thread):
 
     def __init__(self, stored: StoredWebhook, channel: Channel, history: History) -> None:
         super().__init__(daemon=True)  # It may be waiting for a dead receiver when the process ends.
-        self.stored, self._channel, self._history = stored, channel, history
+        self.stored, self._channel, self._follower = stored, channel, Follower(history, stored.webhook.filter)
         self._woken, self._dismissed = threading.Event(), threading.Event()
         self._attempts = self._refusals = 0
         """In a row: failures of any kind, and those that the event may have caused."""
@@ -67,7 +67,7 @@ class Courier(threading.Thread):
 
     def _deliver(self) -> bool:
         """The next page of the log. Returns whether that was the last."""
-        page, searched_to = next_messages(self._history, self.stored.webhook.filter, self.stored.progress.cursor)
+        page, searched_to = self._follower.next_messages(self.stored.progress.cursor)
         if self._suspect and len(page.items) > 1:
             self._look_beyond(page.items)
             self._works()
