@@ -48,7 +48,7 @@ class Decoder:
         self._continuity: Continuity | None = None
         self.failures = 0
         self.smeared = False
-        """Until `reset`: a frame that others depend on was damaged or lost."""
+        """Whether the last `decode` showed that a frame which others depend on was damaged or lost."""
 
     def expect_losses(self) -> None:
         """Call it before the first packet of a live stream."""
@@ -59,10 +59,11 @@ class Decoder:
 
     def decode(self, packet: "Packet | None", *, dispensable: bool = False) -> list[av.VideoFrame]:
         """None flushes. Damaged frames are counted and left out. One that is dispensable is skipped if it can be."""
+        self.smeared = False
         if dispensable and self._intra_only:
             return []
         if packet is not None and self._continuity:
-            self.smeared |= not self._continuity.follows(memoryview(packet), is_keyframe=packet.is_keyframe)
+            self.smeared = not self._continuity.follows(memoryview(packet), is_keyframe=packet.is_keyframe)
         if dispensable != self._skipping:
             self._skipping, self._codec.skip_frame = dispensable, "NONREF" if dispensable else "DEFAULT"
         try:
@@ -78,7 +79,6 @@ class Decoder:
     def reset(self) -> None:
         """Before a keyframe that does not follow on from the last packet."""
         self._codec.flush_buffers()
-        self.smeared = False
 
     def showing_time(self, item: "av.VideoFrame | Packet | None") -> float | None:
         return None if item is None or item.pts is None else item.pts * self._time_base

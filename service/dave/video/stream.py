@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dave.schema import metrics
 from dave.video.arrivals import Arrival, Arrivals
 from dave.video.clock import StreamClock
+from dave.video.damage import Damage
 from dave.video.decoder import Decoder, Packet, decoding_time
 from dave.video.errors import NotVideoError
 from dave.video.frames import Frame
@@ -49,7 +50,9 @@ class StreamSource:
         given_at = decoded_at = time.monotonic()
         number, owed, began, fresh = -1, False, False, False
         # Frames that follow a missing or damaged one come out gray or smeared, up to the next keyframe.
-        awaits_keyframe, damaged = True, False
+        awaits_keyframe, damaged, damage = True, False, Damage()
+        # With intra-refresh, a picture takes all the time up to the next keyframe to build up, so skipping gains none.
+        gradual: bool | None = None
 
         def offer(seconds: float) -> None:
             """A frame that is wanted is owed to the reader. If one still is when the next is wanted, it is dropped."""
@@ -64,11 +67,11 @@ class StreamSource:
             lag, behind = now - arrived, bool(newer) and now - self._arrivals.rested_at > _BURST_SECONDS
             stamp = decoder.showing_time(packet) if self._timestamped else None
             place, number = arrived if stamp is None else stamp, number + (packet is not None and number >= 0)
-            if lag > _DECODING_LAG_SECONDS or (behind and any(each.is_keyframe for each in newer)):
+            if lag > _DECODING_LAG_SECONDS or (behind and not gradual and any(each.is_keyframe for each in newer)):
                 awaits_keyframe, decoded_at = True, now
             elif awaits_keyframe and packet is not None and packet.is_keyframe:
                 awaits_keyframe = damaged = False
-                number = max(number, 0)
+                number, gradual = max(number, 0), None
                 decoder.reset()
             if now - decoded_at > _UNDECODABLE_SECONDS:
                 cause = f"nothing in the stream could be decoded for {_UNDECODABLE_SECONDS} s"
@@ -80,7 +83,7 @@ class StreamSource:
                     offer(place)
                 continue
             decoded = decoder.decode(packet, dispensable=reception.is_early(place))
-            if decoder.smeared or incomplete:
+            if damage.spoils(decoder.smeared or incomplete, keyframe=packet is not None and packet.is_keyframe):
                 awaits_keyframe = damaged = True
                 reception.count(metrics.FRAMES_DAMAGED)
                 continue
@@ -97,6 +100,7 @@ class StreamSource:
                 # Where decoding alone takes all the time, no frame is ever the newest.
                 starved = now - given_at > _BURST_SECONDS > lag
                 fresh |= bool(picture.key_frame)
+                gradual = not picture.key_frame if gradual is None else gradual
                 if owed and (starved or not behind):
                     yield Frame(number, frame_time, decoder.planes(picture), arrived, fresh)
                     owed = fresh = False

@@ -103,6 +103,32 @@ def test_no_gray_or_smeared_frame_comes_of_joining_late_or_losing_packets(rtsp, 
     assert counted(reception, metrics.FRAMES_DAMAGED) > 0
 
 
+def keyframes_cut_short():
+    """As a camera does whose buffer is too small for them."""
+    return lambda packet: packet[: 14 + len(packet[14:]) // 2] if packet[12:14] == b"\x7c\x45" else packet
+
+
+def packets_misnumbered():
+    return lambda packet: packet[:2] + (2 * int.from_bytes(packet[2:4]) % 2**16).to_bytes(2) + packet[4:]
+
+
+@pytest.mark.parametrize("flaw", [keyframes_cut_short, packets_misnumbered])
+def test_a_stream_that_is_flawed_at_every_keyframe_still_gives_frames(rtsp, camera, flaw):
+    with FaultyProxy(rtsp.port, flaw()) as proxy:
+        frames = watch(rtsp.url(camera, port=proxy.port), 30, reception := Reception())
+    assert np.median(np.diff([frame.number for frame in frames])) == 1
+    assert counted(reception, metrics.FRAMES_DAMAGED) > 0
+
+
+def test_a_slow_reader_is_not_blinded_by_a_stream_that_refreshes_gradually(rtsp, tmp_path):
+    path, numbers = film(tmp_path / "a.ts", gop=15, **{"intra-refresh": "1"}), []
+    with rtsp.camera(path, "public/gradual"), open_source(rtsp.url("public/gradual")) as source:
+        for frame in islice(source, 40):
+            numbers.append(frame.number)
+            time.sleep(3 / FPS)
+    assert (np.diff(numbers) >= 12).sum() <= 3
+
+
 def test_the_resolution_may_change_in_mid_stream(rtsp, tmp_path):
     with rtsp.camera(film(tmp_path / "a.ts", sizes=[(256, 144), (512, 288)]), "public/sizes"):
         frames = watch(rtsp.url("public/sizes"), 60)
