@@ -69,7 +69,7 @@ def planes_of(frame: av.VideoFrame, pixel_aspect: float = 1) -> Planes:
     bt709 = frame.colorspace == Colorspace.ITU709 or (
         frame.colorspace == _UNSPECIFIED_COLORSPACE and frame.height >= 720
     )
-    picture = _on_device(frame, bt709) if frame.format.name == "cuda" else None
+    picture = _on_device(frame, bt709) if frame.format.name == "cuda" and not frame.interlaced_frame else None
     picture = picture or _in_memory(frame, bt709)
     if abs(pixel_aspect - 1) > 0.02:
         picture = picture.resized(2 * round(picture.width * pixel_aspect / 2), picture.height)

@@ -23,7 +23,7 @@ _BLACK_SECONDS, _FROZEN_SECONDS = 10, 20
 _BLANK_LEVELS = 8
 """From the darkest spot to the lightest. Dead cameras among 1,832 stills had 5 at most, and roads 92 at least."""
 _CHANGE_LEVELS, _CHANGED_SPOTS = 20, 12
-"""More than this is movement, and neither compression nor a clock in the picture."""
+"""More than this is movement, and neither compression nor a clock in the picture. Small vehicles add up."""
 _REPEATED = 0.95
 """The share of a keyframe's detail that equals the last one's exactly. A sensor's noise never leaves as much."""
 _STALE_INTERVALS, _STALE_SECONDS = 10, 1200
@@ -63,6 +63,7 @@ class Sight:
         self._looked_at = self._keyed_at = self._changed_at = -math.inf
         self._blank_since: float | None = None
         self._key: tuple[Pixels, Pixels] | None = None
+        self._stirred = np.zeros((HEIGHT, WIDTH), bool)
         self._times: deque[float] = deque(maxlen=6)
 
     @property
@@ -90,6 +91,10 @@ class Sight:
             if not self._dead:
                 self.view.look(thumbnail, monochrome, time)
 
+    def miss(self, frame: Frame) -> None:
+        """It came, but there is no room for what would be found in it."""
+        self._times.append(frame.time)
+
     def wait(self, now: float, poll_seconds: float | None) -> None:
         """No new picture has come, though the camera answers."""
         if self._times and not self._dead:
@@ -99,9 +104,10 @@ class Sight:
 
     def _watch_for_freezing(self, sample: Pixels, thumbnail: Pixels, time: float, *, keyed: bool) -> None:
         """Only keyframes can tell: between them, an encoder may repeat an empty road exactly."""
-        moving = not self._key or (cv2.absdiff(thumbnail, self._key[1]) > _CHANGE_LEVELS).sum() > _CHANGED_SPOTS
-        if moving or (keyed and self._key and not _repeats(sample, self._key[0])):
-            self._dead, self._changed_at = None, time
+        if self._key:
+            self._stirred |= cv2.absdiff(thumbnail, self._key[1]) > _CHANGE_LEVELS
+        if not self._key or self._stirred.sum() > _CHANGED_SPOTS or (keyed and not _repeats(sample, self._key[0])):
+            self._dead, self._changed_at, self._stirred[:] = None, time, False
         elif keyed and not self._dead and time - self._changed_at >= _FROZEN_SECONDS:
             self._dead = Trouble("frozen", self._changed_at)
             if not self.view.established and self.view.moved_at is None:  # It may have learnt a test card.

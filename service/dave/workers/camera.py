@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import secrets
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -39,6 +40,8 @@ _AUTH_RETRY_SECONDS = 60.0
 """Many cameras lock the account after a few wrong passwords in a row."""
 _BLOCKING_SECONDS = 60
 """Ample for loading a network, for the store's timeouts, and for all the steps of opening a source."""
+_SLACK = 4
+"""A frame may take this many times as long as the slowest so far."""
 _FAREWELL_SECONDS, _STORE_RETRY_SECONDS = 1.5, 5
 
 
@@ -82,7 +85,7 @@ class CameraWorker:
         self._heard: object = None
         self._delay = _FIRST_RETRY_SECONDS
         self._stopping = self._outage_announced = False
-        self._backlog, self._polled_at, self._ask_at = 0, 0.0, 0.0
+        self._backlog, self._polled_at, self._ask_at, self._slowest_seconds = 0, 0.0, 0.0, 0.0
 
     def stop(self) -> None:
         """Makes `run` hand over and return. Safe in a signal handler, and from another thread."""
@@ -193,14 +196,24 @@ class CameraWorker:
                 if live.frame.time - first.time > _STEADY_SECONDS:
                     self._delay = _FIRST_RETRY_SECONDS / 2
 
+    def _begin_frame(self) -> float:
+        """A network's first run, and any run of a large one on a busy CPU, can take as long as a hang."""
+        self._host.pulse(next_in_seconds=min(_SLACK * self._slowest_seconds or _BLOCKING_SECONDS, _BLOCKING_SECONDS))
+        return time.monotonic()
+
+    def _end_frame(self, frame: Frame, began: float, frames_in_file: int | None = None) -> None:
+        self._slowest_seconds = max(self._slowest_seconds, time.monotonic() - began)
+        self._health.analysed(frame, began=began, frames_in_file=frames_in_file)
+
     def _follow(self, live: LiveRun, frame: Frame) -> None:
         if self._has_room():
-            began = time.monotonic()
+            began = self._begin_frame()
             self._outbox.put(live.see(frame))
             if not live.blind:
-                self._health.analysed(frame, began=began)
+                self._end_frame(frame, began)
             self._watchers.show(frame, live.tracks, live.spotter)
         else:
+            self._vigil.miss(frame)
             self._reception.count(metrics.FRAMES_DROPPED)
         self._health.receiving(frame, live.fault, live.error)
         self._poll()
@@ -223,6 +236,8 @@ class CameraWorker:
         camera = self._stored.camera
         inputs = self._models.fvpn.version, self._models.device, version("dave-vision"), camera.scope, recording.frames
         fingerprint = hashlib.sha256(repr((*inputs, camera.max_fps)).encode()).hexdigest()
+        if self._models.device == "cuda":  # Its results vary in their last bits with the batch that a frame falls in.
+            fingerprint = secrets.token_hex()
         last = self._runs.last_reading(self._stored)
         if last and last.reading and last.reading.fingerprint != fingerprint:
             for _ in self._bus.passage():  # How far the last run got is known once its entries are recorded.
@@ -253,10 +268,10 @@ class CameraWorker:
                 self._idle(_POLL_SECONDS)
                 self._poll()
             if frame.time > run.reading.done_until:
-                began = time.monotonic()
+                began = self._begin_frame()
                 tracks, entries = spotter.see(frame)
                 self._outbox.put([entry for entry in entries if entry.number >= run.next_number])
-                self._health.analysed(frame, began=began, frames_in_file=recording.frames)
+                self._end_frame(frame, began, recording.frames)
                 self._watchers.show(frame, tracks, spotter)
                 self._health.receiving(frame)
             if remote:

@@ -82,5 +82,8 @@ class Vigil:
             kept = _Kept(drawing=self._drawing, memory=self._sight.view.memory())
             self._bus.keep_view(self._camera.id, kept.model_dump_json().encode())
 
+    def miss(self, frame: Frame) -> None:
+        self._sight.miss(frame)
+
     def wait(self) -> None:
         self._sight.wait(time.time(), self._camera.poll_seconds)

@@ -104,6 +104,23 @@ def test_an_empty_road_may_repeat_exactly_between_keyframes():
     assert changes((MINUTES, lambda second: live(road(0), second // 60)), keyframes=60) == []
 
 
+def test_a_distant_vehicle_shows_that_a_picture_without_noise_is_alive():
+    def distant(second):
+        return cv2.rectangle(road(0).copy(), (80 + second * 5, 90, 5, 4), (255,) * 3, -1)
+
+    assert changes((45, distant)) == []
+    (_, fault, _), (over, _) = changes((30, lambda _: road(0)), (15, distant))
+    assert (fault, over < 38) == ("frozen", True)
+
+
+def test_frames_that_nobody_had_time_for_are_no_freeze():
+    sight = Sight()
+    for second in range(60):
+        (sight.see if second < 10 else sight.miss)(Frame(second, second, Planes.from_bgr(traffic(0))))
+    sight.wait(60, None)
+    assert sight.trouble is None
+
+
 def test_a_bus_that_stood_there_at_first_is_not_taken_for_the_view():
     assert changes((40, lambda second: live(bus(second + 5, 35), second)), (2 * MINUTES, traffic)) == []
 

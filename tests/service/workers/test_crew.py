@@ -16,15 +16,16 @@ def cuda_error():
     raise RuntimeError("CUDA error: an illegal memory access was encountered")
 
 
-@pytest.mark.parametrize("fault", [lambda: time.sleep(600), cuda_error], ids=["hang", "cuda error"])
-def test_a_camera_that_spoils_its_process_gets_a_new_one(tmp_path, monkeypatch, fault):
+def restarts(tmp_path, monkeypatch, fault, *, frame, runs):
+    """Of the process of a camera that has `fault` at this frame, by when it has begun so many runs."""
+
     class Faulty(Models):
         uses = 0
 
         @property
         def detector(self):
             self.uses += 1
-            if self.uses == 3 and not (tmp_path / "struck").exists():
+            if self.uses == frame + 2 and not (tmp_path / "struck").exists():
                 (tmp_path / "struck").touch()
                 fault()
             return models.detector
@@ -39,9 +40,18 @@ def test_a_camera_that_spoils_its_process_gets_a_new_one(tmp_path, monkeypatch, 
         crews.start(stored)
         try:
             wait_for(
-                lambda: crews.tend() or sum(b'"began"' in each for each in valkey.added("dave:candidates")) > 1,
+                lambda: crews.tend() or sum(b'"began"' in each for each in valkey.added("dave:candidates")) >= runs,
                 "a new run",
             )
-            assert crews._crews[0].child.restarts
+            return crews._crews[0].child.restarts
         finally:
             crews.stop(["road"])
+
+
+@pytest.mark.parametrize("fault", [lambda: time.sleep(600), cuda_error], ids=["hang", "cuda error"])
+def test_a_camera_that_spoils_its_process_gets_a_new_one(tmp_path, monkeypatch, fault):
+    assert restarts(tmp_path, monkeypatch, fault, frame=1, runs=2)
+
+
+def test_a_slow_first_frame_is_no_hang(tmp_path, monkeypatch):
+    assert not restarts(tmp_path, monkeypatch, lambda: time.sleep(3), frame=0, runs=1)
