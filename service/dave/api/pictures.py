@@ -1,9 +1,11 @@
 """Annotating one picture."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, HTTPException, Request
 from starlette.datastructures import UploadFile
@@ -20,6 +22,7 @@ router = APIRouter(prefix="/v1", tags=["pictures"])
 
 _ONE_AT_A_TIME = ThreadPoolExecutor(1)
 """Bounds the memory and the CPU that pictures can take from the cameras."""
+_FORM = re.compile(rb"[a-z_]{1,20}=[ -~]{0,9999}")
 _BINARY = {"type": "string", "format": "binary"}
 BODIES = {
     "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}},
@@ -30,8 +33,10 @@ BODIES = {
 async def uploaded(request: Request) -> tuple[bytes | None, list[tuple[str, str]]]:
     """The picture if one was sent, and a form's other fields."""
     if not request.headers.get("content-type", "").startswith("multipart/"):
+        if _FORM.fullmatch(body := await request.body()):  # curl declares a picture as such a form too.
+            return None, parse_qsl(body.decode(), keep_blank_values=True)
         declared = request.headers.get("content-type", "").startswith("image/")
-        return await request.body() or (b"" if declared else None), []
+        return body or (b"" if declared else None), []
     async with request.form(max_files=1) as form:
         # A browser sends a nameless file when none was chosen.
         files = [part for part in form.values() if isinstance(part, UploadFile) and (part.filename or part.size)]

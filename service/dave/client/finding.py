@@ -60,6 +60,10 @@ class Finding:
     def set_retention(
         self, *, pictures: Mapping[str, float | None] | None = None, records: Mapping[str, float | None] | None = None
     ) -> RetentionView:
-        """Each takes `max_days` and `max_gb`. What is not given has no limit."""
-        body = {"pictures": dict(pictures or {}), "records": dict(records or {})}
+        """Each takes `max_days` and `max_gb`. None lifts a limit, and one that is not named stays."""
+        now = self.retention()
+        body = {
+            "pictures": {**dict(now.pictures), **(pictures or {})},
+            "records": {**dict(now.records), **(records or {})},
+        }
         return self._remote.one(RetentionView, "PUT", "/v1/retention", json=body)

@@ -75,6 +75,14 @@ class Finder:
     def links(self) -> Links:
         return load_preference(self._database, Links(items=[]))
 
+    def _explained(self, found: Candidates, wanted: StoredFilter) -> Candidates:
+        """A mistyped name must not read as "it was never there"."""
+        if not (found.items or found.unknown or found.other_trips):
+            with self.library.open() as catalog:
+                strange = catalog.never_seen(wanted)
+            found.notes += [f"No vehicle at all has the {name} {value!r}; is it spelt so?" for name, value in strange]
+        return found
+
     def described(self, query: SearchQuery) -> Candidates:
         """By the filters alone."""
         if query.box or query.min_score is not None:
@@ -90,7 +98,7 @@ class Finder:
 
         items, after = page(query.after, doubtful=False)
         unknown, unknown_after = page(query.unknown_after, doubtful=True) if _may_be_doubtful(query) else ([], None)
-        return Candidates(items=items, next=after, unknown=unknown, unknown_next=unknown_after)
+        return self._explained(Candidates(items=items, next=after, unknown=unknown, unknown_next=unknown_after), query)
 
     def like(self, vector: Floats, query: RankedQuery) -> Candidates:
         _check_ranked(query)
@@ -98,7 +106,8 @@ class Finder:
             sure = catalog.nearest(vector, query, query.limit)
             unknown = catalog.nearest(vector, query, query.limit, doubtful=True) if _may_be_doubtful(query) else []
             items, apart = (_matches(catalog, hits, query.min_score) for hits in (sure, unknown))
-            return Candidates(items=items, unknown=apart, notes=_notes(catalog))
+            found = Candidates(items=items, unknown=apart, notes=_notes(catalog))
+        return self._explained(found, query)
 
     def similar(self, vehicle_id: str, query: SimilarQuery) -> Candidates:
         _check_ranked(query)
@@ -120,7 +129,8 @@ class Finder:
                 there = query.model_copy(update={"camera": cameras})
                 groups[-1] = catalog.nearest(vector, there, query.limit, without=fitting | impossible)
             items, unknown, other_trips = (_matches(catalog, hits, query.min_score) for hits in groups)
-            return Candidates(items=items, unknown=unknown, other_trips=other_trips, notes=_notes(catalog))
+            found = Candidates(items=items, unknown=unknown, other_trips=other_trips, notes=_notes(catalog))
+        return self._explained(found, query)
 
     def journey(self, vehicle_id: str, query: JourneyQuery) -> Journey:
         roads = Roads(self.links())

@@ -22,6 +22,8 @@ from dave_models.planes import Planes
 _WHOLE: Box = (0, 0, 1, 1)
 _SURELY_ONE = 0.9
 """Taken whole, 79 of 80 training crops scored over this as a vehicle, and none of 180 views of streets."""
+_CROP_PX = 256
+"""A picture no larger is no scene, and needs only what any crop needs to pass for a vehicle."""
 _FRAMED = 0.1, 0.7
 """A box with such a share of the picture is the vehicle in a photo. Outside it, it is a neighbour or adds nothing."""
 
@@ -61,14 +63,15 @@ def subject_of(picture: Pixels, models: Models, box: Box | None = None) -> tuple
     boxes = np.array([each.box for each in found]).reshape(-1, 4)
     if not box:
         sizes = areas(boxes) * np.where(is_whole(boxes), 1, 0.35)
+        small = max(picture.shape) <= _CROP_PX
         framed = len(boxes) and _FRAMED[0] <= areas(boxes).max() < _FRAMED[1]
-        if not framed and look_at(_WHOLE)[0].confidence >= _SURELY_ONE:
+        if not framed and look_at(_WHOLE)[0].confidence >= (VERIFIED if small and not found else _SURELY_ONE):
             found, boxes, box = [], boxes[:0], _WHOLE
         elif found:
             box = found[int(sizes.argmax())].box
         else:
             raise PictureError(
-                "no vehicle was found in the picture; cut it to the vehicle, or say where it is with box"
+                "no vehicle was found in the picture; cut it to the vehicle, or give its box (0,0,1,1 is all of it)"
             )
     chosen, embedding = look_at(box)
     same = np.flatnonzero(iou(boxes, np.array([box]))[:, 0] > 0.9)

@@ -66,7 +66,7 @@ class VehicleFilter(TrafficFilter):
     until: Time | None = Field(default=None, description="Before this time.")
     after: Seq | None = Field(default=None, description="A page's `next`; for events, any `seq`.")
 
-    @field_validator("since", "until", "after", "kept", mode="before", check_fields=False)
+    @field_validator("since", "until", "after", "kept", "min_score", "unknown_after", mode="before", check_fields=False)
     @classmethod
     def _blank_is_absent(cls, given: object) -> object:
         return None if given == "" else given

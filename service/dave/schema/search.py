@@ -53,6 +53,12 @@ class RankedQuery(StoredFilter):
     limit: int = Field(default=20, ge=1, le=200)
     min_score: Score | None = Field(default=None, description="Leave out candidates that are less alike.")
 
+    @model_validator(mode="after")
+    def _is_a_period(self) -> Self:
+        if self.since and self.until and self.since >= self.until:
+            raise ValueError("until must be later than since; a date alone means its first moment")
+        return self
+
 
 class SearchQuery(RankedQuery):
     box: Annotated[str | None, BeforeValidator(_joined), AfterValidator(_checked_box)] = Field(

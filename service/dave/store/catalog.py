@@ -12,7 +12,7 @@ from dave.schema.job import UNFINISHED
 from dave.schema.search import NoVehicleError
 from dave.schema.vectors import unpack
 from dave.store.database import Database, StoreError
-from dave.store.facets import conditions
+from dave.store.facets import conditions, never_seen
 from dave.store.history import select_vehicles
 from dave.store.jobs import jobs
 from dave.store.memory_index import MemoryIndex
@@ -113,6 +113,9 @@ class Catalog:
         sieve = Sieve(conditions(wanted, doubtful=doubtful), *period(wanted), only, without, avoiding)
         found = self.vectors(self._index.shortlist(self._connection, vector, sieve, count + _SPARE))
         return sorted((Hit(min(float(each @ vector), 1), seq) for seq, each in found.items()), reverse=True)[:count]
+
+    def never_seen(self, wanted: StoredFilter) -> list[tuple[str, str]]:
+        return list(never_seen(self._connection, wanted))
 
     def rebuilding(self) -> float | None:
         """How far the job has come that gives older vehicles their embeddings, if there is one."""

@@ -6,7 +6,7 @@ their rows, so that a combination which matches little costs little. A facet's i
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from sqlalchemy import Column, ColumnElement, Connection, and_, func, not_, or_, select
@@ -88,8 +88,20 @@ def register(connection: Connection, used: Collection[Facet]) -> list[int]:
     return [ids[facet] for facet in used]
 
 
-def conditions(wanted: StoredFilter | EventFilter, *, doubtful: bool = False) -> Conditions:
-    """On `facets`. With `doubtful`, they take just what the filter refuses only because an attribute is unknown."""
+def never_seen(connection: Connection, wanted: StoredFilter) -> Iterator[tuple[str, str]]:
+    """The filter's cameras, zones and labels that no vehicle has ever had."""
+    for name in ("camera", "zone", "label"):
+        for value in getattr(wanted, name)[:10]:
+            alone = conditions(StoredFilter.model_validate({name: [value]}))
+            if connection.scalar(select(facets.c.id).where(*alone).limit(1)) is None:
+                yield name, value
+
+
+def conditions(wanted: StoredFilter | EventFilter, *, doubtful: bool = False, of_one: bool = False) -> Conditions:
+    """On `facets`. With `doubtful`, they take just what the filter refuses only because an attribute is unknown.
+
+    `of_one` is for judging a single facet, and not for finding all that pass.
+    """
 
     def among(*names: str) -> Conditions:
         return [facets.c[name].in_(values) for name in names if (values := getattr(wanted, name))]
@@ -108,7 +120,7 @@ def conditions(wanted: StoredFilter | EventFilter, *, doubtful: bool = False) ->
             found.append(facets.c.direction.in_(wanted.direction) | facets.c.direction_name.in_(wanted.direction))
     elif wanted.zone:
         found.append(or_(*(_lists(facets.c.zones, zone) for zone in wanted.zone)))
-    if isinstance(wanted, StoredFilter):
+    if of_one or isinstance(wanted, StoredFilter):
         found += [_lists(facets.c.labels, pair) for pair in wanted.label]
     elif wanted.label:  # Events have too many facets to look at each one's.
         every = _distinct(facets.c.labels)

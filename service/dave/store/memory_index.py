@@ -26,7 +26,9 @@ from dave_models.reid.embeddings import WIDTH
 Rows = NDArray[np.intp]
 Levels = NDArray[np.int8]
 _SHELF, _LOADED_AT_ONCE = 16384, 2048
-_DENSE = 0.2
+_SAMPLED = 37
+"""One row in so many tells how much of a shelf passes."""
+_DENSE = 0.15
 """From this share of a shelf on, scoring all of it is quicker than picking rows out."""
 
 
@@ -41,15 +43,31 @@ class _Shelf:
         self.scanned: Floats | None = None
         """All rows' scores in the present search, which may ask for several groups of vehicles."""
 
-    def scores(self, rows: Rows, wanted: Levels) -> Floats:
+    def scores(self, rows: Rows | slice, wanted: Levels) -> Floats:
         """In proportion to the similarities."""
+        if self.scanned is not None:
+            return self.scanned[rows]
+        levels = self.levels[rows] if isinstance(rows, slice) else self.levels.take(rows, axis=0)
+        scores: Floats = np.asarray(simsimd.cdist(wanted, levels, metric="dot"), np.float32).ravel() * self.steps[rows]
+        return scores
 
-        def score(levels: Levels, steps: Floats) -> Floats:
-            return np.asarray(simsimd.cdist(wanted, levels, metric="dot"), np.float32).ravel() * steps
+    def sift(self, rows: Rows | slice, passes: NDArray[np.bool_], sieve: Sieve) -> NDArray[np.bool_]:
+        """`passes` says which codes do."""
+        mask = passes.take(self.codes[rows])
+        if sieve.since is not None:
+            mask &= self.last_seen[rows] >= sieve.since
+        if sieve.until is not None:
+            mask &= self.first_seen[rows] < sieve.until
+        return mask
 
-        if self.scanned is None and len(rows) > _DENSE * _SHELF:
-            self.scanned = score(self.levels, self.steps)
-        return score(self.levels.take(rows, axis=0), self.steps[rows]) if self.scanned is None else self.scanned[rows]
+    def contenders(self, wanted: Levels, passes: NDArray[np.bool_], sieve: Sieve, bar: float) -> Rows:
+        """The rows that pass, but perhaps not those that score under `bar`."""
+        if self.scanned is None and self.sift(np.s_[::_SAMPLED], passes, sieve).mean() > _DENSE:
+            self.scanned = self.scores(np.s_[:], wanted)
+        if self.scanned is None:
+            return np.flatnonzero(self.sift(np.s_[:], passes, sieve))
+        rows = np.flatnonzero(self.scanned >= bar)
+        return rows[self.sift(rows, passes, sieve)]
 
 
 def _quantised(vectors: Floats) -> tuple[Levels, Floats]:
@@ -63,10 +81,6 @@ def _by_shelf(seqs: Collection[int]) -> Iterator[tuple[int, Rows, Rows]]:
     numbers, rows = np.divmod(np.fromiter(seqs, np.intp, len(seqs)), _SHELF)
     for number in np.unique(numbers).tolist():
         yield number, (places := np.flatnonzero(numbers == number)), rows[places]
-
-
-def _best(scores: Floats, count: int) -> Rows:
-    return np.argpartition(scores, -count)[-count:] if len(scores) > count else np.arange(len(scores))
 
 
 class MemoryIndex:
@@ -93,32 +107,33 @@ class MemoryIndex:
                 self._vector = vector
                 for shelf in self._shelves.values():
                     shelf.scanned = None
-            seqs, scores = [np.zeros(0, np.intp)], [np.zeros(0, np.float32)]
-            for number, rows in self._sifted(connection, sieve):
-                best = _best(own := self._shelves[number].scores(rows, wanted), count)
-                seqs.append(rows[best] + number * _SHELF)
-                scores.append(own[best])
-        return list(np.concatenate(seqs)[_best(np.concatenate(scores), count)].tolist())
+            return self._scan(wanted, self._passes(connection, sieve), sieve, count)
 
-    def _sifted(self, connection: Connection, sieve: Sieve) -> Iterator[tuple[int, Rows]]:
+    def _passes(self, connection: Connection, sieve: Sieve) -> NDArray[np.bool_]:
         accepted, refused = sieve.facet_ids(connection)
         passes = np.full(len(self._codes) + 1, accepted is None)
         passes[[self._codes.get(each, 0) for each in accepted or ()]] = True
         passes[[0, *(self._codes.get(each, 0) for each in refused)]] = False
+        return passes
+
+    def _scan(self, wanted: Levels, passes: NDArray[np.bool_], sieve: Sieve, count: int) -> list[int]:
         only, without = (
             {number: rows for number, _, rows in _by_shelf(each)} for each in (sieve.only or (), sieve.without)
         )
+        seqs, scores, bar = np.zeros(0, np.intp), np.zeros(0, np.float32), -np.inf
         for number in self._shelves.keys() if sieve.only is None else self._shelves.keys() & only.keys():
             shelf = self._shelves[number]
-            mask = passes.take(shelf.codes)
-            if sieve.since is not None:
-                mask &= shelf.last_seen >= sieve.since
-            if sieve.until is not None:
-                mask &= shelf.first_seen < sieve.until
-            if number in without:
-                mask[without[number]] = False
-            if len(rows := np.sort(only[number][mask[only[number]]]) if only else np.flatnonzero(mask)):
-                yield number, rows
+            rows = (
+                only[number][shelf.sift(only[number], passes, sieve)]
+                if only
+                else shelf.contenders(wanted, passes, sieve, bar)
+            )
+            if len(rows := rows[~np.isin(rows, without[number])] if number in without else rows):
+                seqs, scores = np.append(seqs, rows + number * _SHELF), np.append(scores, shelf.scores(rows, wanted))
+                if len(seqs) > count:
+                    best = np.argpartition(scores, -count)[-count:]
+                    seqs, scores, bar = seqs[best], scores[best], float(scores[best].min())
+        return list(seqs.tolist())
 
     def _catch_up(self, connection: Connection) -> None:
         if (connection.scalar(select(func.min(erasures.c.seq))) or 0) > self._erased + 1 or not self._written:

@@ -2,9 +2,9 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Row, Select, Table, exists, select
@@ -19,8 +19,8 @@ BLOCK = 1024
 BRIEF_SECONDS = 600
 _STAYS_SECONDS = BRIEF_SECONDS, 6 * 3600
 _SHORT = 100
-_NEARBY = 4 * BLOCK
-"""Rows that are simply read, before the index of facets is asked. A common filter fills its page from them."""
+_NEARBY, _FURTHEST = BLOCK, 6 * BLOCK
+"""Rows that are simply read before the index of facets is asked; and more, if at that rate they will fill the page."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,18 +104,24 @@ def pieces(seq: Column[int], ahead: Iterable[range]) -> Iterator[ColumnElement[b
             yield from (_between(seq, stretch[0], stretch[-1]) for stretch in run)
 
 
-def _passes(seq: Column[int], ahead: list[range], *, faceted: bool) -> Iterator[tuple[ColumnElement[bool], bool]]:
-    """Where to look, and whether to go by the index of facets there."""
-    near, rest, budget = [], None, _NEARBY
-    for stretch in ahead:
-        near.append(stretch[:budget] if faceted else stretch)
-        if left := stretch[len(near[-1]) :]:
-            rest = _between(seq, left[0], ahead[-1][-1])
-            break
-        budget -= len(stretch)
-    yield from ((piece, False) for piece in pieces(seq, filter(None, near)))
-    if rest is not None:
-        yield rest, True
+def _split(ahead: list[range], count: int) -> tuple[list[range], list[range]]:
+    """The first so many values, and the others."""
+    ends = accumulate(map(len, ahead), initial=0)
+    cuts = [(stretch, max(count - before, 0)) for stretch, before in zip(ahead, ends, strict=False)]
+    return [part for each, cut in cuts if (part := each[:cut])], [part for each, cut in cuts if (part := each[cut:])]
+
+
+def _passes(
+    seq: Column[int], ahead: list[range], filled: Callable[[], float]
+) -> Iterator[tuple[ColumnElement[bool], bool]]:
+    """Where to look for a filter on facets, and whether to go by their index. `filled` is the page's share so far."""
+    near, ahead = _split(ahead, _NEARBY)
+    yield from ((piece, False) for piece in pieces(seq, near))
+    if filled() * _FURTHEST >= _NEARBY:
+        near, ahead = _split(ahead, _FURTHEST)
+        yield from ((piece, False) for piece in pieces(seq, near))
+    if ahead:
+        yield _between(seq, ahead[0][0], ahead[-1][-1]), True
 
 
 def _named(wanted: StoredFilter | EventFilter) -> ColumnElement[bool] | None:
@@ -138,7 +144,9 @@ def find_page(
     faceted, plain = conditions(query, doubtful=doubtful), log.during(*period(query))
     if isinstance(query, VehicleQuery) and query.kept is False:
         plain.append(vehicles.c.kept.is_not(True))
-    one_by_one = [exists().where(facets.c.id == facet, *faceted)] if faceted else []
+    one_by_one = (
+        [exists().where(facets.c.id == facet, *conditions(query, doubtful=doubtful, of_one=True))] if faceted else []
+    )
     within = range(1, head(connection, log.table) + 1)
     if query.after is not None:
         within = within[query.after :] if oldest else within[: max(query.after - 1, 0)]
@@ -147,20 +155,20 @@ def find_page(
     rows: list[Row[*tuple[Any, ...]]] = []
     if (named := _named(query)) is not None:
         statement = columns.where(named, (seq + 0).between(within.start, within.stop - 1), *plain, *one_by_one)
-        rows += connection.execute(statement.order_by(sort).limit(query.limit + 1)) if within else []
+        rows.extend(connection.execute(statement.order_by(sort).limit(query.limit + 1)) if within else [])
     else:
         ahead = stretches(connection, log, *period(query), within)
-        for place, by_facet in _passes(
-            seq, ahead if oldest else [each[::-1] for each in ahead[::-1]], faceted=bool(faceted)
-        ):
+        ahead = ahead if oldest else [each[::-1] for each in ahead[::-1]]
+        plainly = ((piece, False) for piece in pieces(seq, ahead))
+        for place, by_facet in _passes(seq, ahead, lambda: len(rows) / query.limit) if faceted else plainly:
             bounds, room = (place, *plain), query.limit + 1 - len(rows)
             if by_facet:
                 # SQLite leaves each facet as soon as its rows are too far back, but only if it is told the plain order.
                 best = select(seq).where(facet.in_(select(facets.c.id).where(*faceted)), *bounds).correlate(None)
                 best = best.order_by(walk if connection.dialect.name == "sqlite" else sort).limit(room)
-                rows += connection.execute(columns.where(seq.in_(best)).order_by(sort))
+                rows.extend(connection.execute(columns.where(seq.in_(best)).order_by(sort)))
             else:
-                rows += connection.execute(columns.where(*bounds, *one_by_one).order_by(walk).limit(room))
+                rows.extend(connection.execute(columns.where(*bounds, *one_by_one).order_by(walk).limit(room)))
             if len(rows) > query.limit:
                 break
     return rows[: query.limit], rows[-2].seq if len(rows) > query.limit else None

@@ -13,7 +13,7 @@ from dave.store.sieve import Sieve
 from dave.store.tables import embeddings
 from dave_models.arrays import Floats
 
-SCANNED = 30_000
+SCANNED = 10_000
 """Scanning this many takes about as long as the graph does for a filter that lets few through."""
 _BREADTH = 200
 _TIMED = Log(embeddings, embeddings.c.first_seen, embeddings.c.last_seen)

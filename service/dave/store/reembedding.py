@@ -35,12 +35,15 @@ class Reembedding:
         mark = load_preference(self._database, Embedded())
         recent = self._stored_since(mark.until - _CLOCK_SLACK_SECONDS if mark.model == self._model else 0)
         with self._database.read() as connection:
-            if connection.scalar(select(vehicles.c.seq).where(*recent, self._stale).limit(1)):
-                return True
+            needed = connection.scalar(select(vehicles.c.seq).where(*recent, self._stale).limit(1)) is not None
             until = connection.scalar(select(func.max(vehicles.c.stored)).where(*recent))
-        if until and (checked := Embedded(model=self._model, until=until)) != mark:
+        # Another model's mark must not outlive its embeddings, should that model come back.
+        checked = Embedded(model=self._model, until=mark.until if mark.model == self._model else 0)
+        if until and not needed:
+            checked.until = until
+        if until and checked != mark:
             save_preference(self._database, checked)
-        return False
+        return needed
 
     def stale(self) -> list[int]:
         """Their `seq`, newest first."""

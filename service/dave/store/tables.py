@@ -166,8 +166,8 @@ facets = Table(
     ),
     # Whichever filter is given has an index to start from. Facets are seldom added, so these cost writers nothing.
     Index("facets_by_kind", "kind", "camera", "color", "type", "category", "pose", "zones", "labels"),
-    Index("facets_by_color", "color", "type", "category"),
-    Index("facets_by_type", "type", "category"),
+    Index("facets_by_color", "color", "kind", "type", "category"),
+    Index("facets_by_type", "type", "kind", "category"),
     *(
         Index(f"facets_by_{name}", name)
         for name in ("camera", "labels", "category", "pose", "line", "direction", "direction_name", "zone")

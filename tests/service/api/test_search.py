@@ -99,6 +99,7 @@ def test_filters_count_wherever_they_are_sent(town, client, car):
     for options in (
         {"params": {"camera": "east"}},
         {"json": {"camera": ["east"]}},
+        {"data": {"camera": "east", "min_score": ""}},
         {"data": {"camera": "east"}, "files": crop},
     ):
         found = town.http.post("/v1/search", **options).raise_for_status().json()

@@ -60,6 +60,9 @@ def test_filters_hold_with_and_without_a_picture_and_unknown_colours_come_apart(
     ]:
         for found in (finder.like(look(1), query := SearchQuery(**filters)), finder.described(query)):
             assert (names(found.items), names(found.unknown)) == (sure, unknown), filters
+    assert finder.described(SearchQuery(camera=["Yard", "gate"], color=["green"], type=["bus"])).notes == [
+        "No vehicle at all has the camera 'Yard'; is it spelt so?"
+    ]
 
 
 def test_an_index_that_has_missed_deletions_starts_again(database, monkeypatch):

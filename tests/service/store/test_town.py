@@ -39,6 +39,7 @@ def town(request, tmp_path_factory):
         for module, name, value in (
             (paging, "BLOCK", 16),
             (paging, "_NEARBY", 40),
+            (paging, "_FURTHEST", 150),
             (paging, "_SHORT", 3),
             (memory_index, "_SHELF", 128),
         ):

@@ -68,8 +68,8 @@ def upgrade() -> None:
         for name in unused:
             op.drop_column(table, name)
     op.create_index("facets_by_kind", "facets", ["kind", "camera", *_ATTRIBUTES[1:], "pose", "zones", "labels"])
-    op.create_index("facets_by_color", "facets", ["color", "type", "category"])
-    op.create_index("facets_by_type", "facets", ["type", "category"])
+    op.create_index("facets_by_color", "facets", ["color", "kind", "type", "category"])
+    op.create_index("facets_by_type", "facets", ["type", "kind", "category"])
     for name in ("camera", "labels", "category", "pose", *_RULE):
         op.create_index(f"facets_by_{name}", "facets", [name])
     op.create_index("embeddings_by_vehicle", "embeddings", ["vehicle"], unique=True)
