@@ -44,6 +44,7 @@ from dave.video.writer import write_video
 CAMERA = Camera(id="gate", url="rtsp://127.0.0.1:1/", enabled=False, lines=[footage.LINE], labels={"district": "north"})
 HELD_SECONDS = 2
 """The rate is held if 99 vehicles in 100 reach the subscriber within this of their exit."""
+_UNSETTLED = "SELECT count(*) FROM embeddings WHERE NOT settled"
 _TICK_SECONDS = 0.02
 _FILTERS = ("", "?camera=camera-0", "?color=red&kind=vehicle.exited")
 _PAGES = ("/v1/vehicles?order=newest", "/v1/events?camera=camera-0", "/v1/counts?camera=camera-0", "/metrics")
@@ -173,6 +174,8 @@ def replay(folder, trips, *, cameras, rate, seconds, postgres=None):
         with suppress(AssertionError):
             wait_for(lambda: len(audience.heard) >= expected, "the last events", 30)
         spent = cpu_seconds(service, servers) - before
+    if postgres:
+        print(f"  {postgres.sql(_UNSETTLED)[0][0]:,} vehicles were yet to join the search graph at the end")
     due = {each.entry.vehicle_id: each.entry.time + lag for each in observations if each.entry.kind == "candidate"}
     events = [json.loads(message) | {"heard": heard} for heard, message in audience.heard]
     delays = [each["heard"] - due[each["vehicle"]["id"]] for each in events if each["kind"] == "vehicle.exited"]

@@ -20,6 +20,7 @@ from dave_models.errors import DaveError
 if TYPE_CHECKING:
     from dave.schema.settings import Settings
     from dave.store.backup import Facts
+    from dave.store.database import Database
 
 
 def backup(
@@ -60,6 +61,9 @@ def restore(
     move: Annotated[
         bool, typer.Option("--move", help="The site has not run since the backup, so subscribers have missed nothing.")
     ] = False,
+    no_retention: Annotated[
+        bool, typer.Option("--no-retention", help="Turn the backup's retention off, to get old vehicles back.")
+    ] = False,
     check: Annotated[bool, typer.Option("--check", help="Only check that the backup is whole.")] = False,
     data_dir: DataDirOption = None,
     config: ConfigOption = None,
@@ -82,6 +86,7 @@ def restore(
         put_back(file, facts, database, settings.data_dir, replace=replace, move=move, on_rows=on_rows)
     print(f"Restored to {database.name}: {summary}.")
     _restore_tokens(settings, facts, replace=replace)
+    _review_retention(database, turn_off=no_retention)
     if not move:
         notice("Whatever was recorded after that is gone. Subscribers that resume will be told of the gap.")
         _set_queues_aside(settings)
@@ -104,6 +109,18 @@ def _restore_tokens(settings: "Settings", facts: "Facts", *, replace: bool) -> N
             file.write_text(token)
         elif file.read_text().strip() != token:
             notice(f"{file} differs from the backup's {role} token, and stays as it is.")
+
+
+def _review_retention(database: "Database", *, turn_off: bool) -> None:
+    from dave.schema.retention import Retention
+    from dave.store.preferences import load_preference, save_preference
+
+    if turn_off:
+        save_preference(database, Retention())
+    elif (retention := load_preference(database, Retention())) != Retention():
+        limits = retention.model_dump_json(exclude_defaults=True)
+        remedy = "To keep them, restore again with --replace --no-retention."
+        notice(f"It has a retention, {limits}: DAVE deletes the vehicles beyond that as it starts. {remedy}")
 
 
 def _set_queues_aside(settings: "Settings") -> None:

@@ -1,5 +1,6 @@
 """Opening the database and bringing it up to date."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 REVISIONS = sorted(path.name[:4] for path in (Path(__file__).parent / "migrations" / "versions").glob("[0-9]*.py"))
 _REVISION = "SELECT version_num FROM alembic_version"
 _DISK_FULL = "53100"
+
+log = logging.getLogger(__name__)
 
 
 def _backend(location: Path | SecretStr | str) -> "Sqlite | Postgres":
@@ -149,8 +152,10 @@ class Database:
     def migrate(self, revision: str = REVISIONS[-1]) -> None:
         """All or nothing. Any number of processes may do this at once: the first does the work, and the others wait."""
         self._backend.create()
-        if self.revision() == revision:
+        if (old := self.revision()) == revision:
             return
+        if old:
+            log.warning("bringing %s from format %s to %s; a large one takes minutes", self.name, old, revision)
         with self.overhaul() as connection:
             self._check(revision_of(connection))
             self._backend.equip(connection)

@@ -6,13 +6,16 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from tests.rig.service import dave
 
 from dave.schema.camera import Camera
+from dave.schema.retention import Retention
 from dave.store.adaptations import shots
 from dave.store.backup import back_up, verify
 from dave.store.cameras import Cameras
 from dave.store.database import Database, StoreError
 from dave.store.history import History
+from dave.store.preferences import load_preference, save_preference
 from dave.store.restore import restore
 from dave.store.runs import Runs
 from dave.store.tables import cameras, runs
@@ -198,3 +201,12 @@ def test_a_released_backup_is_restored(database, tmp_path):
     assert facts.tokens == {"admin": "t0ken"}
     assert Cameras(database).get("gate").camera.password.get_secret_value() == "p@ss"
     assert History(database).crop("car", 0) == b"\xff\xd8"
+
+
+def test_a_restore_warns_of_the_retention_that_it_brings_back_or_turns_it_off(tmp_path):
+    (database := Database(tmp_path / "dave.db")).migrate()
+    save_preference(database, Retention(pictures={"max_days": 30}))
+    command = "restore", backed_up(database, tmp_path), "--data-dir", tmp_path / "new"
+    assert '"max_days":30' in dave(*command).stderr
+    dave(*command, "--replace", "--no-retention").check_returncode()
+    assert load_preference(Database(tmp_path / "new" / "dave.db"), Retention()) == Retention()
