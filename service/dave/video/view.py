@@ -95,6 +95,11 @@ class View:
         return self._known.moved_at
 
     @property
+    def doubted(self) -> bool:
+        """It has moved, or may yet turn out to have."""
+        return self._doubt is not None or self.moved_at is not None
+
+    @property
     def established(self) -> bool:
         """Until then, what it has learnt may be a bus."""
         return self._known.seconds > _COVERED_SECONDS

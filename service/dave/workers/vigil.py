@@ -65,7 +65,7 @@ class Vigil:
         self._camera = stored.camera
         if self._drawing != (drawing := _drawing(stored)):
             self._drawing, self._save_at = drawing, 0
-            if self._sight.view.moved_at is not None:
+            if self._sight.view.doubted:  # Whoever turns a camera may redraw before the turn has been judged.
                 self._sight.view = View()
 
     def reconnected(self) -> None:
