@@ -252,6 +252,11 @@ class Bus:
         view: bytes | None = self._attempt(lambda redis: redis.hget(_VIEWS, camera))
         return view
 
+    def scrub(self) -> None:
+        """Have the append-only file written afresh, without the pictures that have passed through. Best effort."""
+        with suppress(BusError):  # Also if a rewrite is going on, or a managed Redis forbids it.
+            self._redis.bgrewriteaof()
+
     def forget(self, camera: str) -> None:
         """It has been deleted."""
         self.totals.forget(camera)
