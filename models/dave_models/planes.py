@@ -89,7 +89,7 @@ class Planes:
         """Whether all of it has one tint, as under infrared light."""
         step = max(1, self.width // 128)
         sample = self.view(np.s_[::step, ::step], np.s_[::step, ::step])
-        return all(float(plane.std()) < _MONOCHROME_SPREAD for plane in (sample.u, sample.v))
+        return all(cv2.meanStdDev(plane)[1].item() < _MONOCHROME_SPREAD for plane in (sample.u, sample.v))
 
     def studio_range(self) -> tuple[Pixels, Pixels]:
         """Luma (1, height, width) and chroma (2, height / 2, width / 2), with black at 16 and white at 235."""

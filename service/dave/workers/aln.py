@@ -1,5 +1,7 @@
 """The ALN worker."""
 
+import time
+
 import numpy as np
 
 from dave.bus.bus import Bus
@@ -10,6 +12,8 @@ from dave.workers.process import Stop
 from dave.workers.reporter import Reporter
 
 _BATCH = 64
+_BEAT_SECONDS = 0.08
+"""Batches begin no closer than this. Each wakes Valkey, the recorder and the API, which costs more than its crops."""
 
 
 def run(bus: Bus, models: Models, stop: Stop, consumer: str = "aln") -> None:
@@ -20,8 +24,12 @@ def run(bus: Bus, models: Models, stop: Stop, consumer: str = "aln") -> None:
     while not stop:
         reporter.beat()
         if batch := bus.candidates.claim(consumer, limit=_BATCH, wait_seconds=0.5):
+            began = time.monotonic()
             with reporter.meter.timing("aln"):
                 observations = observe(models, [delivery.item for delivery in batch])
             bus.observations.put(observations, done=(bus.candidates, batch))
             if scored := sum(len(observation.scores) for observation in observations):
                 reporter.meter.observe(metrics.BATCH_CROPS, scored)
+            # What a dead worker left comes singly, however much of it waits.
+            if len(batch) < _BATCH and (len(batch) > 1 or not len(bus.candidates)):
+                time.sleep(max(0, began + _BEAT_SECONDS - time.monotonic()))
