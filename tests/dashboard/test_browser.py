@@ -157,6 +157,8 @@ def test_the_whole_path_from_the_link_to_the_csv(page, site, service):
         name.rpartition("/")[2] for name in zipfile.ZipFile(downloaded(page, "Export")).namelist()
     }
     vehicle = page.url
+    similar = f"/v1{vehicle.partition('#')[2]}/similar"
+    wait_for(lambda: service.get(similar)["items"], "a vehicle that was not in view at the same time")
     role(page, "link", "Find similar").click()
     expect(cards(role(page, "region", "Candidates")).first).to_contain_text("Likeness")
     page.go_back()
@@ -226,7 +228,13 @@ def test_a_recording_is_uploaded_drawn_on_by_keyboard_recounted_and_searched(pag
     assert service.get("/v1/cameras/road")["calibration"]["distances_m"] == calibration["distances_m"]
 
     page.goto(f"{service.url}/#/reports?camera=road&recount=true")
-    expect(role(page, "img", re.compile(r"^Speeds: .*[1-9] from \d\d to"))).to_be_visible()
+    speeds = role(page, "img", re.compile(r"^Speeds: 0 from \d\d to \d\d, [1-9]"))
+    bars = re.findall(r"(\d+) from", speeds.get_attribute("aria-label"))
+    area = speeds.bounding_box()
+    speeds.click(position={"x": 25 + 1.5 * (area["width"] - 25) / len(bars), "y": area["height"] - 64})
+    expect(page).to_have_url(re.compile("min_speed_kmh"))
+    expect(cards(page)).to_have_count(int(bars[1]))
+    page.go_back()
     page.get_by_role("row", name="across south").get_by_role("link").first.click()
     expect(cards(page)).to_have_count(counted)
 

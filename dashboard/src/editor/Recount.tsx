@@ -53,7 +53,7 @@ export function Recount({ camera, shapes }: { camera: Camera; shapes: Shape[] })
 }
 
 function Result({ query, rules }: { query: CountQuery; rules: Schemas["Rules"] }) {
-  const report = useReport(breakdownQuery(query), rules);
+  const report = useReport(breakdownQuery(query), { rules });
   return (
     <Reported report={report}>
       {({ summary, total }) => (

@@ -14,7 +14,7 @@ const STALE_SECONDS = 5;
 export function LivePicture({ camera, size, traffic }: { camera: Camera; size: Size; traffic: Traffic }) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const { ref: observed, entry } = useIntersection();
-  const watched = useDocumentVisibility() === "visible" && !!entry?.isIntersecting;
+  const watched = useDocumentVisibility() === "visible" && entry?.isIntersecting !== false;
   const feed = feeds[Math.max(size.width, size.height) * devicePixelRatio > SMALL_UP_TO_PX ? "large" : "small"];
   const staleMs = 1000 * Math.max(STALE_SECONDS, 3 * (camera.poll_seconds ?? 0));
   const [stale, setStale] = useState(false);

@@ -11,6 +11,7 @@ import { cameraAddress } from "../ui/address";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { Counts } from "./Counts";
+import { useFittingColumns } from "./columns";
 import { Feed } from "./Feed";
 import styles from "./live.module.css";
 import { Screen } from "./Screen";
@@ -52,7 +53,8 @@ function Tiles({ cameras }: { cameras: Camera[] }) {
     getInitialValueInEffect: false,
   });
   const shown = matching(cameras, sought).toSorted((one, other) => resting(one) - resting(other));
-  const columns = Number(chosen) || Math.min(Math.ceil(Math.sqrt(shown.length)), 4);
+  const fitting = useFittingColumns(shown.filter((camera) => !resting(camera)).length || shown.length);
+  const columns = Number(chosen) || fitting;
   const wantsLine = (camera: Camera) => isAdmin && isRunning(camera) && camera.lines.length === 0;
   const actions = (
     <>

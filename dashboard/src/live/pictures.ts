@@ -37,11 +37,15 @@ class Feed {
       return;
     }
     this.socket ??= new Socket("/v1/live", {
-      query: () => ({}),
+      query: () => ({ feed: this.size, camera: this.cameras() }),
       opened: () => this.subscribe(),
       received: (message) => this.deliver(message as ArrayBuffer),
     });
-    this.socket.send({ feed: this.size, cameras: [...this.watchers.keys()].slice(0, CAMERAS_ON_A_SOCKET) });
+    this.socket.send({ feed: this.size, cameras: this.cameras() });
+  }
+
+  private cameras(): string[] {
+    return [...this.watchers.keys()].slice(0, CAMERAS_ON_A_SOCKET);
   }
 
   private deliver(message: ArrayBuffer): void {

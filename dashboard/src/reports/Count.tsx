@@ -1,6 +1,6 @@
-import { Anchor, Text } from "@mantine/core";
 import { Link } from "react-router";
 import { NOTHING, number } from "../text/format";
+import styles from "../ui/ui.module.css";
 
 interface Props {
   count: number;
@@ -12,16 +12,10 @@ interface Props {
 }
 
 export function Count({ count, to, coverage, strong }: Props) {
-  if (count === 0) {
-    return (
-      <Text span inherit c="dimmed">
-        {coverage === 0 ? NOTHING : 0}
-      </Text>
-    );
-  }
+  if (count === 0) return <span className={styles.count}>{coverage === 0 ? NOTHING : 0}</span>;
   return (
-    <Anchor component={Link} to={to} fw={strong ? 650 : undefined} title="Show these vehicles">
-      {number(count)}
-    </Anchor>
+    <Link to={to} className={styles.count} title="Show these vehicles">
+      {strong ? <b>{number(count)}</b> : number(count)}
+    </Link>
   );
 }

@@ -20,7 +20,7 @@ import { MEASURE_LIST, MEASURES, measuresFor, SPLIT_NAMES } from "./measures";
 import { Speeds } from "./Speeds";
 import { Totals } from "./Totals";
 import { Reported, useReport } from "./useReport";
-import { chosenInterval, Volume } from "./Volume";
+import { chosenInterval, useVolume, Volume } from "./Volume";
 
 export function Component() {
   return <Loaded query={useCameras()}>{(cameras) => <Reports cameras={cameras} />}</Loaded>;
@@ -127,13 +127,15 @@ function Choose({ choices, query, cameras, fallback }: Props & { cameras: Camera
 
 function Results({ query, choices, canWiden }: Props & { canWiden: boolean }) {
   const report = useReport(breakdownQuery(query));
+  const { start, end } = report.data?.total ?? {};
+  const volume = useVolume({ query, choices, period: { since: query.since ?? start, until: query.until ?? end } });
   return (
     <Reported report={report}>
       {(found) => (
         <>
           <Notes notes={found.notes} />
           {found.total?.count ? (
-            <Found query={query} choices={choices} rows={found.summary} total={found.total} />
+            <Found query={query} volume={volume} rows={found.summary} total={found.total} />
           ) : (
             <Nothing query={query} choices={choices} report={found} canWiden={canWiden} />
           )}
@@ -143,11 +145,21 @@ function Results({ query, choices, canWiden }: Props & { canWiden: boolean }) {
   );
 }
 
-function Found({ query, choices, rows, total }: Props & { rows: Row[]; total: Row }) {
+function Found({
+  query,
+  volume,
+  rows,
+  total,
+}: {
+  query: CountQuery;
+  volume: ReturnType<typeof useVolume>;
+  rows: Row[];
+  total: Row;
+}) {
   return (
     <>
       <Totals query={query} total={total} />
-      <Volume query={query} period={{ since: total.start, until: total.end }} choices={choices} />
+      <Volume {...volume} />
       <Panel title={query.of === "movements" ? "Turning movements" : "By class"}>
         <Breakdown query={query} rows={rows} />
       </Panel>

@@ -41,12 +41,30 @@ interface Props {
   choices: Choices;
 }
 
-export function Volume({ query, period, choices }: Props) {
+/** Apart from the panel, so that it can be fetched at the same time as the totals. */
+export function useVolume({ query, period, choices }: Props) {
   const options = splitsFor(query);
   const { splits = [], value } = options.find((option) => option.value === choices.one("by")) ?? options[0] ?? {};
   const chosen = chosenInterval(choices);
   const interval = chartInterval(period, chosen);
-  const report = useReport({ ...query, by: splits, interval: interval.value });
+  const report = useReport(
+    { ...query, by: splits, interval: interval.value },
+    { enabled: !!period.since && !!period.until },
+  );
+  return { query, period, choices, options, splits, value, chosen, interval, report };
+}
+
+export function Volume({
+  query,
+  period,
+  choices,
+  options,
+  splits,
+  value,
+  chosen,
+  interval,
+  report,
+}: ReturnType<typeof useVolume>) {
   const form = choices.one("form") ?? "chart";
   const hint = `For each ${interval.label.replace("1 ", "")}, in ${ZONE}.${chosen && chosen !== interval ? ` The CSV has each ${chosen.label.replace("1 ", "")}.` : ""}`;
   const controls = (

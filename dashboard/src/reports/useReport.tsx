@@ -6,13 +6,14 @@ import { JobProgress } from "../ui/JobProgress";
 import { Loaded } from "../ui/Loaded";
 import { fetchReport } from "./fetching";
 
-export function useReport(query: CountQuery, rules?: Schemas["Rules"]) {
+export function useReport(query: CountQuery, { rules, enabled }: { rules?: Schemas["Rules"]; enabled?: boolean } = {}) {
   const [job, setJob] = useState<Job>();
   const onJob = useIsAdmin() ? setJob : undefined;
   const result = useQuery({
     queryKey: ["report", query, rules],
     queryFn: ({ signal }) => fetchReport(query, { rules, onJob, signal }).finally(() => setJob(undefined)),
     gcTime: 0,
+    enabled,
   });
   return { data: result.data, error: result.error, refetch: result.refetch, job };
 }

@@ -1,5 +1,4 @@
-import { useElementSize } from "@mantine/hooks";
-import type { ReactNode } from "react";
+import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
 import type { Camera, Point } from "../api/types";
 import styles from "./scene.module.css";
 
@@ -15,6 +14,25 @@ export interface Size {
 
 export const inPixels = ([x, y]: Point, { width, height }: Size): Point => [x * width, y * height];
 
+/** Known before the first paint, which Mantine's `useElementSize` would miss by two frames. */
+function useSize() {
+  const ref = useRef<HTMLDivElement>(null);
+  const [[width, height], setSize] = useState<Point>([0, 0]);
+  useLayoutEffect(() => {
+    const element = ref.current as HTMLDivElement;
+    const measure = () =>
+      setSize((old) => {
+        const { width, height } = element.getBoundingClientRect();
+        return old[0] === width && old[1] === height ? old : [width, height];
+      });
+    const observer = new ResizeObserver(measure);
+    observer.observe(element);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+  return { ref, width, height };
+}
+
 interface Props {
   /** Of the picture. */
   aspect: number;
@@ -27,7 +45,7 @@ interface Props {
 }
 
 export function Stage({ aspect, screen, over, children }: Props) {
-  const { ref, width, height } = useElementSize();
+  const { ref, width, height } = useSize();
   return (
     <div className={styles.screen} style={{ aspectRatio: screen ?? aspect }}>
       <div

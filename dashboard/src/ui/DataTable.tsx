@@ -1,4 +1,4 @@
-import { Table, Text } from "@mantine/core";
+import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import styles from "./ui.module.css";
 
@@ -18,6 +18,7 @@ interface Props<Item> {
   columns: (Column<Item> | false | undefined)[];
 }
 
+/** Of plain elements: a report has hundreds of cells, and as Mantine components they are slow to render. */
 export function DataTable<Item>({ label, items, keyOf, columns }: Props<Item>) {
   const shown = columns
     .filter((column) => !!column)
@@ -25,7 +26,7 @@ export function DataTable<Item>({ label, items, keyOf, columns }: Props<Item>) {
       key: `${at} ${title}`,
       title,
       cell,
-      style: { className: right ? styles.number : undefined, visibleFrom: minor ? "sm" : undefined } as const,
+      className: [right && styles.number, minor && styles.minor].filter(Boolean).join(" "),
     }));
   if (items.length === 0)
     return (
@@ -34,29 +35,29 @@ export function DataTable<Item>({ label, items, keyOf, columns }: Props<Item>) {
       </Text>
     );
   return (
-    <div className={styles.scrolling}>
-      <Table aria-label={label} verticalSpacing={7}>
-        <Table.Thead>
-          <Table.Tr>
-            {shown.map(({ key, title, style }) => (
-              <Table.Th key={key} scope="col" {...style}>
+    <div className={styles.table}>
+      <table aria-label={label}>
+        <thead>
+          <tr>
+            {shown.map(({ key, title, className }) => (
+              <th key={key} scope="col" className={className}>
                 {title}
-              </Table.Th>
+              </th>
             ))}
-          </Table.Tr>
-        </Table.Thead>
-        <Table.Tbody>
+          </tr>
+        </thead>
+        <tbody>
           {items.map((item) => (
-            <Table.Tr key={keyOf(item)}>
-              {shown.map(({ key, cell, style }) => (
-                <Table.Td key={key} {...style}>
+            <tr key={keyOf(item)}>
+              {shown.map(({ key, cell, className }) => (
+                <td key={key} className={className}>
                   {cell(item)}
-                </Table.Td>
+                </td>
               ))}
-            </Table.Tr>
+            </tr>
           ))}
-        </Table.Tbody>
-      </Table>
+        </tbody>
+      </table>
     </div>
   );
 }

@@ -3,10 +3,10 @@ import type { ReactNode } from "react";
 import { useNavigate } from "react-router";
 import styles from "./ui.module.css";
 
-/** A wide column and a narrow one, which goes below it on a small screen. */
-export function WithAside({ aside, width = 320, children }: { aside: ReactNode; width?: number; children: ReactNode }) {
+/** A wide column and a narrow one, which on a small screen goes below it, or above if it `leads`. */
+export function WithAside({ aside, leads, children }: { aside: ReactNode; leads?: boolean; children: ReactNode }) {
   return (
-    <div className={styles.withAside} style={{ "--aside": `${width}px` } as object}>
+    <div className={styles.withAside} data-leads={leads}>
       <Stack>{children}</Stack>
       <Stack>{aside}</Stack>
     </div>

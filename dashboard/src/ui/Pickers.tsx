@@ -28,7 +28,6 @@ export function Picker({ choices, name, label, values, labelOf = String }: Props
       onChange={(value) => choices.choose({ [name]: value })}
       comboboxProps={{ keepMounted: false }}
       searchable={values.length > 15}
-      clearable
     />
   );
 }

@@ -62,7 +62,7 @@ export function PhotoSearch({ photo, filter, choices }: { photo: Photo; filter: 
     <Sightings {...scene} box={box} onPick={(picked) => choices.choose({ box: picked })} />
   );
   return (
-    <WithAside aside={aside}>
+    <WithAside aside={aside} leads>
       <Loaded query={found}>{(matches) => <Candidates found={matches} />}</Loaded>
     </WithAside>
   );

@@ -22,7 +22,7 @@ _PREVIEW_SECONDS = 0.095
 _SHARE = 0.11
 """Of the camera's own CPU time, for one feed of pictures. A watcher may add 15%, and also follows the events."""
 _RELAY_SECONDS = 0.0006
-"""What Redis and the API spend on passing a picture on, as benchmarks/dashboard.py measures it."""
+"""An allowance for Redis and the API to pass a picture on. benchmarks/dashboard.py checks the sum."""
 _SLOWEST_FPS, _FASTEST_FPS = 2, 16
 
 
