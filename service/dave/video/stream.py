@@ -16,6 +16,8 @@ _BURST_SECONDS = 0.4
 """Frames that come in a bunch are all given. A reader that has had no rest for longer than this is behind."""
 _DECODING_LAG_SECONDS = 2.0
 """Beyond this even decoding is too slow, and everything is dropped up to a fresh keyframe."""
+_STRIDE_SECONDS, _LEEWAY_SECONDS = 0.15, 0.3
+"""After a hold-up, frames this far apart are given while the reader gains ground: a hole of a second loses counts."""
 _UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "h264", "hevc", "_pipe")
 """These carry no timestamps. FFmpeg makes some up, as if at 25 frames a second."""
 _UNDECODABLE_SECONDS = 30
@@ -53,6 +55,7 @@ class StreamSource:
         awaits_keyframe, damaged, damage = True, False, Damage()
         # With intra-refresh, a picture takes all the time up to the next keyframe to build up, so skipping gains none.
         gradual: bool | None = None
+        kept_up, catch_up_by, given_time = False, 0.0, 0.0
 
         def offer(seconds: float) -> None:
             """A frame that is wanted is owed to the reader. If one still is when the next is wanted, it is dropped."""
@@ -64,10 +67,15 @@ class StreamSource:
 
         for (packet, arrived, incomplete), newer in self._arrivals:
             now = time.monotonic()
-            lag, behind = now - arrived, bool(newer) and now - self._arrivals.rested_at > _BURST_SECONDS
+            lag, rested = now - arrived, now - self._arrivals.rested_at <= _BURST_SECONDS
+            if kept_up and lag > _BURST_SECONDS:
+                catch_up_by = now + lag + _LEEWAY_SECONDS
+            behind, catching_up = bool(newer) and not rested, now + lag < catch_up_by
+            kept_up = rested and lag < _STRIDE_SECONDS
             stamp = decoder.showing_time(packet) if self._timestamped else None
             place, number = arrived if stamp is None else stamp, number + (packet is not None and number >= 0)
-            if lag > _DECODING_LAG_SECONDS or (behind and not gradual and any(each.is_keyframe for each in newer)):
+            may_skip = behind and not (gradual or catching_up)
+            if lag > _DECODING_LAG_SECONDS or (may_skip and any(each.is_keyframe for each in newer)):
                 awaits_keyframe, decoded_at = True, now
             elif awaits_keyframe and packet is not None and packet.is_keyframe:
                 awaits_keyframe = damaged = False
@@ -101,7 +109,7 @@ class StreamSource:
                 starved = now - given_at > _BURST_SECONDS > lag
                 fresh |= bool(picture.key_frame)
                 gradual = not picture.key_frame if gradual is None else gradual
-                if owed and (starved or not behind):
+                if owed and (starved or not behind or (catching_up and frame_time - given_time >= _STRIDE_SECONDS)):
                     yield Frame(number, frame_time, decoder.planes(picture), arrived, fresh)
-                    owed = fresh = False
+                    owed, fresh, given_time = False, False, frame_time
                     given_at = decoded_at = time.monotonic()

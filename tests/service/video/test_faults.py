@@ -164,6 +164,17 @@ def test_a_slow_reader_gets_the_newest_frame_and_the_others_are_counted(rtsp, ca
     assert min(lags[10:]) < max(lags[:10])
 
 
+def test_a_reader_that_is_held_up_once_gets_some_of_the_frames_meanwhile(rtsp, camera):
+    def longest_hole(frames):
+        *_, last = islice(frames, 20)
+        time.sleep(1)
+        return np.diff([frame.number for frame in [last, *islice(frames, 10)]]).max()
+
+    with open_source(rtsp.url(camera)) as source:
+        frames = iter(source)
+        assert any(longest_hole(frames) < FPS / 4 for _ in range(5))
+
+
 def test_frames_beyond_max_fps_are_left_out_and_not_counted_as_dropped(rtsp, camera):
     frames = watch(rtsp.url(camera), 8, reception := Reception(max_fps=10))
     assert np.median(np.diff([frame.number for frame in frames])) == 5
