@@ -36,6 +36,7 @@ def mark_vehicle(service: Served, vehicle_id: str, marking: Marking) -> VehicleD
 def delete_vehicle(service: Served, vehicle_id: str) -> None:
     """With its pictures, embedding, path and events. Counts stay as they are."""
     removal.delete_vehicle(service.database, vehicle_id)
+    service.bus.scrub()
 
 
 @router.get("/retention")

@@ -97,10 +97,10 @@ def never_seen(connection: Connection, wanted: StoredFilter) -> Iterator[tuple[s
                 yield name, value
 
 
-def conditions(wanted: StoredFilter | EventFilter, *, doubtful: bool = False, of_one: bool = False) -> Conditions:
+def conditions(wanted: StoredFilter | EventFilter, *, doubtful: bool = False, hopping: bool = False) -> Conditions:
     """On `facets`. With `doubtful`, they take just what the filter refuses only because an attribute is unknown.
 
-    `of_one` is for judging a single facet, and not for finding all that pass.
+    `hopping` is for SQLite to find all that pass. PostgreSQL is far quicker without it.
     """
 
     def among(*names: str) -> Conditions:
@@ -120,7 +120,7 @@ def conditions(wanted: StoredFilter | EventFilter, *, doubtful: bool = False, of
             found.append(facets.c.direction.in_(wanted.direction) | facets.c.direction_name.in_(wanted.direction))
     elif wanted.zone:
         found.append(or_(*(_lists(facets.c.zones, zone) for zone in wanted.zone)))
-    if of_one or isinstance(wanted, StoredFilter):
+    if not hopping or isinstance(wanted, StoredFilter):
         found += [_lists(facets.c.labels, pair) for pair in wanted.label]
     elif wanted.label:  # Events have too many facets to look at each one's.
         every = _distinct(facets.c.labels)

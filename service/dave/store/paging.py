@@ -144,9 +144,7 @@ def find_page(
     faceted, plain = conditions(query, doubtful=doubtful), log.during(*period(query))
     if isinstance(query, VehicleQuery) and query.kept is False:
         plain.append(vehicles.c.kept.is_not(True))
-    one_by_one = (
-        [exists().where(facets.c.id == facet, *conditions(query, doubtful=doubtful, of_one=True))] if faceted else []
-    )
+    one_by_one = [exists().where(facets.c.id == facet, *faceted)] if faceted else []
     within = range(1, head(connection, log.table) + 1)
     if query.after is not None:
         within = within[query.after :] if oldest else within[: max(query.after - 1, 0)]
@@ -164,8 +162,10 @@ def find_page(
             bounds, room = (place, *plain), query.limit + 1 - len(rows)
             if by_facet:
                 # SQLite leaves each facet as soon as its rows are too far back, but only if it is told the plain order.
-                best = select(seq).where(facet.in_(select(facets.c.id).where(*faceted)), *bounds).correlate(None)
-                best = best.order_by(walk if connection.dialect.name == "sqlite" else sort).limit(room)
+                sqlite = connection.dialect.name == "sqlite"
+                passing = select(facets.c.id).where(*conditions(query, doubtful=doubtful, hopping=sqlite))
+                best = select(seq).where(facet.in_(passing), *bounds).correlate(None)
+                best = best.order_by(walk if sqlite else sort).limit(room)
                 rows.extend(connection.execute(columns.where(seq.in_(best)).order_by(sort)))
             else:
                 rows.extend(connection.execute(columns.where(*bounds, *one_by_one).order_by(walk).limit(room)))

@@ -13,8 +13,8 @@ from dave.store.sieve import Sieve
 from dave.store.tables import embeddings
 from dave_models.arrays import Floats
 
-SCANNED = 10_000
-"""Scanning this many takes about as long as the graph does for a filter that lets few through."""
+SCANNED = 30_000
+"""Scanning this many takes about as long as the graph does with a colour filter, and misses none."""
 _BREADTH = 200
 _TIMED = Log(embeddings, embeddings.c.first_seen, embeddings.c.last_seen)
 

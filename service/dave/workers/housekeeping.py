@@ -22,7 +22,14 @@ _PAUSE_SECONDS = 0.02
 
 
 class Housekeeper:
-    def __init__(self, database: Database, model: str, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        database: Database,
+        model: str,
+        clock: Callable[[], float] = time.time,
+        scrub_queues: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._scrub_queues = scrub_queues
         self._database, self._model, self._clock = database, model, clock
         self._retention = Retention()
         self._sweep: Iterator[int] | None = None
@@ -53,6 +60,7 @@ class Housekeeper:
             time.sleep(_PAUSE_SECONDS)
         if self._removed:
             self._database.scrub()
+            self._scrub_queues()
         self._sweep, self._removed = None, 0
 
     def _order_embeddings(self, now: float) -> None:

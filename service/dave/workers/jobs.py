@@ -146,7 +146,7 @@ def run(bus: Bus, database: Database, models: Models, scratch: Path, stop: Stop)
         "recount": partial(recount, database=database),
     }
     reporter, foreman = Reporter(bus, "jobs"), Foreman(database, scratch, tasks)
-    housekeeper = Housekeeper(database, models.aln.version)
+    housekeeper = Housekeeper(database, models.aln.version, scrub_queues=bus.scrub)
     try:
         while not stop:
             pulse()

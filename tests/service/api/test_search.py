@@ -7,6 +7,7 @@ import shutil
 import struct
 import zipfile
 import zlib
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -143,7 +144,16 @@ def test_an_export_proves_its_files_and_points_into_the_recording(client, car):
 def test_retention_spares_the_kept_and_tells_a_cursor_of_the_gap(town, client, car):
     """Last, as it leaves one vehicle."""
     counts, doomed = client.counts(), next(client.vehicles(camera="east")).id
+
+    def is_on_disk():
+        with suppress(FileNotFoundError):  # Valkey is replacing its files.
+            files = [*town.data_dir.glob("dave.db*"), *town.data_dir.glob("queues/appendonlydir/*.aof")]
+            return any(f'"{doomed}"'.encode() in file.read_bytes() for file in files)
+        return True
+
+    assert is_on_disk()
     client.delete_vehicle(doomed)
+    wait_for(lambda: not is_on_disk(), "the vehicle to leave the disk")
     assert [town.http.get(f"/v1/vehicles/{doomed}{part}").status_code for part in ("", "/crops/0", "/similar")] == [
         404
     ] * 3
