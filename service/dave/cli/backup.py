@@ -14,6 +14,7 @@ import typer
 
 from dave.cli.options import ConfigOption, DataDirOption
 from dave.cli.outputs import replacing
+from dave.cli.report import mention_unused_file
 from dave.cli.terminal import notice, progress_bar
 from dave_models.errors import DaveError
 
@@ -36,6 +37,7 @@ def backup(
     from dave.store.database import Database
 
     settings = Settings.load(config, data_dir=data_dir)
+    mention_unused_file(settings)
     if not (database := Database.of(settings)).revision():
         raise DaveError(f"there are no records in {database.name}; pass --data-dir, or set DAVE_DATABASE_URL")
     if (path := Path(destination).expanduser().resolve()).is_dir() or destination.endswith("/"):

@@ -112,10 +112,16 @@ def _read(data_dir: Path | None, config: Path | None, wanted: dict[str, Any], ru
     return count(open_records(Settings.load(config, data_dir=data_dir)), query, rules)
 
 
+def mention_unused_file(settings: "Settings") -> None:
+    if settings.database_url and (file := settings.data_dir / "dave.db").exists():
+        notice(f"Reading PostgreSQL, since DAVE_DATABASE_URL is set, and not {file}.")
+
+
 def open_records(settings: "Settings") -> "Database":
     """A site's database, brought up to date. A service may be running on it."""
     from dave.store.database import Database
 
+    mention_unused_file(settings)
     if not (database := Database.of(settings)).revision():
         place = settings.data_dir if database.file else database.name
         raise DaveError(f"there are no records in {place}; pass --data-dir, or --server")

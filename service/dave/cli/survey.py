@@ -44,6 +44,8 @@ class Wanted:
 def run_survey(camera: Camera, schedule: Schedule, models: Models, wanted: Wanted) -> None:
     """Without a data folder, the records are kept only until the report is written."""
     settings = Settings.load(data_dir=wanted.data_dir) if wanted.data_dir else None
+    if settings:  # The folder that was named, and never the live site that DAVE_DATABASE_URL may point to.
+        settings.database_url = None
     key = digest(settings.data_dir, camera.id) if settings else reading_of(camera, schedule.clips, models).fingerprint
     with _claimed(workshop(key), camera.id) as folder:
         database = _opened(settings or Settings.model_construct(data_dir=folder))
