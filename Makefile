@@ -13,7 +13,7 @@ NODE_MODULES := dashboard/node_modules/.package-lock.json
 override SOURCE := $(value SOURCE)
 export SOURCE
 
-.PHONY: install run test dashboard benchmark
+.PHONY: install run test lint pytest dashboard benchmark
 
 install: .venv/installed
 
@@ -25,7 +25,11 @@ install: .venv/installed
 run: install
 	@exec $(BIN)/dave serve "$${SOURCE:---demo}"
 
+# The tests spend much of their time waiting for servers, so the checks run meanwhile.
 test: install
+	$(MAKE) --jobs 2 lint pytest
+
+lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
@@ -36,7 +40,10 @@ ifneq ($(shell command -v npm)$(CI),)
 else
 	@echo "Skipped the dashboard's type check: it needs npm."
 endif
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+
+# Hundreds of tests start `dave`, which would otherwise be compiled each time.
+pytest:
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 $(NODE_MODULES): dashboard/package-lock.json
 	$(NPM) ci --no-audit --no-fund

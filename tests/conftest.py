@@ -2,7 +2,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")  # Tests run side by side, and idle threads spin.
 
 import pytest
 from hypothesis import settings

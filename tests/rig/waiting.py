@@ -1,5 +1,12 @@
+import itertools
+import os
 import socket
 import time
+from contextlib import suppress
+
+# Below the ports that the kernel gives to connections, and in a stretch of this pytest worker's own.
+_FIRST_PORT = 12_000 + 2_500 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw7")[2:]) % 8)
+_PORTS = (_FIRST_PORT + number % 2_500 for number in itertools.count(os.getpid()))
 
 
 def wait_for(condition, what, seconds=60):
@@ -12,5 +19,7 @@ def wait_for(condition, what, seconds=60):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    return None

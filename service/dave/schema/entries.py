@@ -128,9 +128,9 @@ class Observation(BaseModel):
     scores: list[Scores]
     aln: str
 
-    def drop_pictures(self) -> None:
-        """Its vehicle's records and embedding will be stored all the same."""
+    def drop_pictures(self, *, stand_in: bytes = b"") -> None:
+        """Its vehicle's records and embedding will be stored all the same. A crop with a `stand_in` still counts."""
         if isinstance(self.entry, Candidate):
             self.entry.scene = None
             for crop in self.entry.crops:
-                crop.jpeg = b""
+                crop.jpeg = stand_in

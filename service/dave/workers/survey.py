@@ -149,7 +149,7 @@ class _Scribe:
     def add(self, entries: list[Entry]) -> None:
         for observation in observe(self._models, entries) if entries else ():
             if not self._keep_crops:
-                observation.drop_pictures()
+                observation.drop_pictures(stand_in=b"-")  # So that the events are those of a survey that keeps them.
             self._pending.append(observation)
 
     def commit(self, place: Place) -> None:
