@@ -33,6 +33,7 @@ class RtspServer:
         anyone = [{"action": "publish"}, {"action": "read", "path": "~^public"}]
         config = {
             "logLevel": "error",
+            "readTimeout": "30s",  # DAVE must notice a silent camera before the server hangs up on it.
             "rtspAddress": f"127.0.0.1:{self.port}",
             "rtspTransports": ["tcp"],
             **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),
