@@ -28,6 +28,16 @@ def shrink(picture: Pixels, width: int, height: int) -> Pixels:
     return picture if picture.shape[:2] == (height, width) else cv2.resize(picture, (width, height))
 
 
+def _fitted(width: int, height: int, longest_side_px: int | None) -> tuple[int, int]:
+    scale = min(1.0, longest_side_px / max(width, height)) if longest_side_px else 1.0
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def shrink_to_fit(picture: Pixels, longest_side_px: int) -> Pixels:
+    """It keeps its proportions. One that fits is returned as it is."""
+    return shrink(picture, *_fitted(picture.shape[1], picture.shape[0], longest_side_px))
+
+
 @cache
 def yuv_to_bgr(full_range: bool, bt709: bool) -> Floats:
     red, blue = (0.2126, 0.0722) if bt709 else (0.299, 0.114)
@@ -109,8 +119,7 @@ class Planes:
 
     def fitted(self, longest_side_px: int | None) -> tuple[int, int]:
         """Its width and height, shrunk if need be."""
-        scale = min(1.0, longest_side_px / max(self.width, self.height)) if longest_side_px else 1.0
-        return max(1, round(self.width * scale)), max(1, round(self.height * scale))
+        return _fitted(self.width, self.height, longest_side_px)
 
     def to_bgr(self, *, longest_side_px: int | None = None) -> Pixels:
         size = self.fitted(longest_side_px)

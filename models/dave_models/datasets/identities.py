@@ -16,7 +16,7 @@ from dave_models.datasets.crops import Crop
 from dave_models.datasets.veri import Sighting
 from dave_models.datasets.weather import degrade, log_uniform, obstruct, relight
 from dave_models.pictures import read_picture
-from dave_models.planes import shrink
+from dave_models.planes import shrink, shrink_to_fit
 
 Kind = Literal["tracks", "look-alikes", "singles"]
 ALWAYS = (0, 2**62)
@@ -43,8 +43,7 @@ class Identity:
 
 def _kept(crop: Pixels) -> Pixels:
     """A copy, which lets go of the scene."""
-    scale = min(1, _LONGEST_SIDE_PX / max(crop.shape))
-    return shrink(crop, max(1, round(crop.shape[1] * scale)), max(1, round(crop.shape[0] * scale))).copy()
+    return shrink_to_fit(crop, _LONGEST_SIDE_PX).copy()
 
 
 def tracked(sightings: Iterable[Sighting]) -> list[Identity]:

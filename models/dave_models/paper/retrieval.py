@@ -15,7 +15,7 @@ from dave_models.planes import shrink
 
 
 def load_describer(checkpoint: Checkpoint, *, device: str, threads: int) -> Callable[[Pixels], Floats]:
-    """From a BGR crop to its feature. It runs in torch, as an export gives only the logits."""
+    """From a BGR crop to its feature. It runs in torch, as an export may give the embedding in its place."""
     torch.set_num_threads(threads)
     aln, side = restore(checkpoint).to(device), AlnConfig.model_validate_json(checkpoint.config_json).crop_px
     assert isinstance(aln, Aln)

@@ -50,6 +50,9 @@ async def admin(role: Annotated[Role, Depends(viewer)]) -> None:
         raise HTTPException(403, "this needs an admin token")
 
 
+ADMIN_ONLY = [Depends(admin)]
+
+
 async def socket_holder(service: Served, connection: HTTPConnection) -> Holder:
     """Browsers cannot set a WebSocket's headers, so here the token may be in the query."""
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Response
 
-from dave.api.access import admin
+from dave.api.access import ADMIN_ONLY
 from dave.api.cameras import find_camera
 from dave.api.service import Served, Service
 from dave.schema.adaptation import AdaptationState, AdaptOrder
@@ -15,7 +15,6 @@ from dave.store.jobs import Jobs
 
 router = APIRouter(prefix="/v1/cameras/{camera_id}/adapt", tags=["adaptation"])
 
-_ADMIN = [Depends(admin)]
 Found = Annotated[StoredCamera, Depends(find_camera)]
 
 
@@ -23,7 +22,7 @@ def _adaptations(service: Service, stored: StoredCamera) -> Adaptations:
     return Adaptations(service.database, stored.camera, service.models.fvpn.version)
 
 
-@router.post("", status_code=202, dependencies=_ADMIN)
+@router.post("", status_code=202, dependencies=ADMIN_ONLY)
 def adapt(service: Served, stored: Found, order: AdaptOrder = AdaptOrder()) -> Job:  # noqa: B008
     """Start a job that gathers frames and learns from them. Better weights are swapped in while the camera runs."""
     if not order.minutes and not _adaptations(service, stored).shot_count():
@@ -51,7 +50,7 @@ def get_weights(service: Served, stored: Found) -> Response:
     return Response(weights, media_type="application/octet-stream", headers=name)
 
 
-@router.post("/undo", dependencies=_ADMIN)
+@router.post("/undo", dependencies=ADMIN_ONLY)
 def undo(service: Served, stored: Found) -> AdaptationState:
     """Go back to the weights that the camera had before. The frames are kept."""
     if not _adaptations(service, stored).undo():
@@ -59,7 +58,7 @@ def undo(service: Served, stored: Found) -> AdaptationState:
     return get_adaptation(service, stored)
 
 
-@router.delete("", status_code=204, dependencies=_ADMIN)
+@router.delete("", status_code=204, dependencies=ADMIN_ONLY)
 def forget_adaptation(service: Served, camera_id: str) -> None:
     """Delete all its adapted weights and kept frames, as after it was moved. It works for a deleted camera too."""
     if not forget(service.database, camera_id):

@@ -10,11 +10,11 @@ from fastapi import APIRouter, Body, Depends, HTTPException, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from dave.api.access import admin
+from dave.api.access import ADMIN_ONLY
 from dave.api.service import Served, Service
 from dave.bus.bus import BusError, camera_worker, feed_channel
 from dave.schema import address
-from dave.schema.camera import Camera, CameraView, Scope
+from dave.schema.camera import CONNECTED, Camera, CameraView, Scope
 from dave.schema.event import Page
 from dave.schema.report import STALE_SECONDS, Report
 from dave.schema.rules import Rules
@@ -25,9 +25,7 @@ router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
 _SNAPSHOT_SECONDS = 5
 _READ_ONLY = CameraView.model_fields.keys() - Camera.model_fields.keys()
 _READ_WITH = (*Scope.model_fields, "start_time", "max_fps")
-_CONNECTED = ("online", "degraded")
 _IDLE = {"fps": None, "fault": None}
-_ADMIN = [Depends(admin)]
 Fields = Annotated[dict[str, Any], Body(examples=[{"url": "rtsp://192.0.2.10:554/stream", "enabled": True}])]
 
 
@@ -36,7 +34,7 @@ def view_of(stored: StoredCamera, board: Mapping[str, Report]) -> CameraView:
     fields = camera.model_dump(exclude={"password"}) | {"url": address.masked(camera.url), "state": "starting"}
     if report and report.status and report.status.generation == stored.generation:
         fields |= report.status.model_dump(exclude={"generation"})
-        if time.time() - report.time > STALE_SECONDS and fields["state"] in _CONNECTED and not stored.finished:
+        if time.time() - report.time > STALE_SECONDS and fields["state"] in CONNECTED and not stored.finished:
             fields |= {"state": "offline", "last_error": "its process has stopped reporting", **_IDLE}
     if not camera.enabled:
         fields |= {"state": "disabled", "last_error": None, **_IDLE}
@@ -138,7 +136,7 @@ def list_cameras(service: Served) -> Page[CameraView]:
     return Page[CameraView](items=[view_of(stored, board) for stored in service.cameras.all()], next=None)
 
 
-@router.post("", status_code=201, dependencies=_ADMIN)
+@router.post("", status_code=201, dependencies=ADMIN_ONLY)
 def add_camera(service: Served, camera: Camera) -> CameraView:
     """It starts at once. Whether it could connect shows in its `state` and `last_error`."""
 
@@ -155,13 +153,13 @@ def get_camera(service: Served, stored: Annotated[StoredCamera, Depends(find_cam
     return view_of(stored, _board(service, stored.camera.id))
 
 
-@router.put("/{camera_id}", dependencies=_ADMIN)
+@router.put("/{camera_id}", dependencies=ADMIN_ONLY)
 def put_camera(service: Served, camera_id: str, fields: Fields) -> CameraView:
     """Add a camera or replace all its settings. The fields are those of POST."""
     return _save(service, camera_id, lambda old: revised(service, camera_id, old, fields))
 
 
-@router.patch("/{camera_id}", dependencies=_ADMIN)
+@router.patch("/{camera_id}", dependencies=ADMIN_ONLY)
 def change_camera(service: Served, camera_id: str, fields: Fields) -> CameraView:
     """Change just the fields that are sent. A new URL with a login in it replaces `username` and `password`."""
 
@@ -173,7 +171,7 @@ def change_camera(service: Served, camera_id: str, fields: Fields) -> CameraView
     return _save(service, camera_id, change)
 
 
-@router.delete("/{camera_id}", status_code=204, dependencies=_ADMIN)
+@router.delete("/{camera_id}", status_code=204, dependencies=ADMIN_ONLY)
 def delete_camera(service: Served, camera_id: str) -> None:
     """Its vehicles and events stay."""
     if not service.cameras.delete(camera_id):
@@ -185,7 +183,7 @@ def delete_camera(service: Served, camera_id: str) -> None:
 async def snapshot(service: Served, camera: Annotated[CameraView, Depends(get_camera)]) -> Response:
     """The next frame at full size, or the last frame of a finished file."""
     jpeg = None
-    if camera.state in ("starting", *_CONNECTED):
+    if camera.state in ("starting", *CONNECTED):
         pictures: asyncio.Queue[bytes] = asyncio.Queue()
         with suppress(TimeoutError), service.relay.listen(feed_channel(camera.id, "snapshots"), pictures.put_nowait):
             jpeg = await asyncio.wait_for(pictures.get(), _SNAPSHOT_SECONDS)

@@ -6,14 +6,14 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import Field
 from pydantic_core import from_json
 
-from dave.api.access import admin
+from dave.api.access import ADMIN_ONLY
 from dave.api.cameras import get_camera
 from dave.api.jobs import JobId, get_job
 from dave.api.service import Served
 from dave.reports.counts import count
 from dave.reports.formats import as_text
 from dave.schema.base import Input, utc
-from dave.schema.camera import CameraView
+from dave.schema.camera import CONNECTED, CameraView
 from dave.schema.counts import CountQuery, Counts, Occupancy, Visit
 from dave.schema.event import Page
 from dave.schema.job import Job, RecountOrder
@@ -51,7 +51,7 @@ def recount(service: Served, wanted: Annotated[_Wanted, Query()], rules: Rules) 
     return _reply(count(service.database, wanted, rules), wanted)
 
 
-@router.post("/recounts", status_code=202, dependencies=[Depends(admin)])
+@router.post("/recounts", status_code=202, dependencies=ADMIN_ONLY)
 def start_recount(service: Served, query: Annotated[CountQuery, Query()], rules: Rules = Rules()) -> Job:  # noqa: B008
     """The same as a job, whose progress is at `/v1/jobs/{id}`. With no rules it applies the cameras' own."""
     order = RecountOrder(query=query, rules=rules).model_dump(mode="json", exclude_unset=True)
@@ -72,7 +72,7 @@ def get_recount(service: Served, job_id: JobId, form: Annotated[_Form, Query()])
 @router.get("/cameras/{camera_id}/zones")
 def get_occupancy(service: Served, camera: Annotated[CameraView, Depends(get_camera)]) -> Page[Occupancy]:
     """The vehicles that are in each zone now."""
-    watching = camera.state in ("online", "degraded")
+    watching = camera.state in CONNECTED
     in_view, zones = service.history.in_view(camera.id) if watching else [], []
     for name in camera.roster.zones:
         visits = sorted((each.zones[name], each.id) for each in in_view if name in each.zones)

@@ -1,8 +1,8 @@
 """Exporting, keeping and deleting vehicles, and how long the others stay."""
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Response
 
-from dave.api.access import admin
+from dave.api.access import ADMIN_ONLY
 from dave.api.history import get_vehicle
 from dave.api.service import Served
 from dave.finding.export import as_zip
@@ -25,14 +25,14 @@ def export_vehicle(service: Served, vehicle_id: str) -> Response:
     return Response(as_zip(evidence), media_type="application/zip", headers=headers)
 
 
-@router.patch("/vehicles/{vehicle_id}", dependencies=[Depends(admin)])
+@router.patch("/vehicles/{vehicle_id}", dependencies=ADMIN_ONLY)
 def mark_vehicle(service: Served, vehicle_id: str, marking: Marking) -> VehicleDetail:
     """A kept vehicle outlasts retention, pictures and all."""
     removal.keep_vehicle(service.database, vehicle_id, kept=marking.kept)
     return get_vehicle(service, vehicle_id)
 
 
-@router.delete("/vehicles/{vehicle_id}", status_code=204, dependencies=[Depends(admin)])
+@router.delete("/vehicles/{vehicle_id}", status_code=204, dependencies=ADMIN_ONLY)
 def delete_vehicle(service: Served, vehicle_id: str) -> None:
     """With its pictures, embedding, path and events. Counts stay as they are."""
     removal.delete_vehicle(service.database, vehicle_id)
@@ -45,7 +45,7 @@ def get_retention(service: Served) -> RetentionView:
     return RetentionView(**dict(load_preference(service.database, Retention())), usage=removal.usage(service.database))
 
 
-@router.put("/retention", dependencies=[Depends(admin)])
+@router.put("/retention", dependencies=ADMIN_ONLY)
 def put_retention(service: Served, retention: Retention) -> RetentionView:
     """What is over the limits is deleted for good, starting within seconds."""
     save_preference(service.database, retention)

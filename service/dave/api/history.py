@@ -9,6 +9,7 @@ from pydantic import Field
 from dave.api.service import Served
 from dave.schema.event import Event, Page, StoredVehicle, Trail, VehicleDetail
 from dave.schema.filters import EventQuery, VehicleQuery
+from dave.schema.gap import Gap
 from dave.store.history import JsonPage
 
 router = APIRouter(prefix="/v1", tags=["history"])
@@ -35,8 +36,8 @@ def list_events(service: Served, query: Annotated[EventQuery, Query()]) -> Respo
     If retention has passed `after`, the reply also has `gap`: events up to its `seq` may be missing.
     """
     page = service.history.events(query)
-    gap = json.dumps({"kind": "gap", "after": query.after, "seq": page.floor})
-    return _reply(page, f',"gap":{gap}' if page.floor > (query.after or 0) else "")
+    gap = Gap(after=query.after or 0, seq=page.floor)
+    return _reply(page, f',"gap":{gap.model_dump_json()}' if gap.seq > gap.after else "")
 
 
 @router.get("/vehicles", response_model=Page[StoredVehicle])

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Query
+from fastapi import APIRouter, HTTPException, Path, Query
 
-from dave.api.access import admin
+from dave.api.access import ADMIN_ONLY
 from dave.api.service import Served
 from dave.schema.event import Page
 from dave.schema.job import Job, JobQuery
@@ -28,7 +28,7 @@ def get_job(service: Served, job_id: JobId) -> Job:
     return job
 
 
-@router.post("/{job_id}/cancel", dependencies=[Depends(admin)])
+@router.post("/{job_id}/cancel", dependencies=ADMIN_ONLY)
 def cancel_job(service: Served, job_id: JobId) -> Job:
     """From this reply on it changes no weights, and gives no report. Frames that it has gathered are kept."""
     Jobs(service.database).end(job_id, "cancelled")

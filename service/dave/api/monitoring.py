@@ -14,6 +14,7 @@ from dave.api.exposition import by_label, single
 from dave.api.service import Served, Service
 from dave.api.system import Vitals
 from dave.bus.bus import BusError
+from dave.schema.camera import CONNECTED
 from dave.schema.job import JobState
 from dave.schema.metrics import Metric
 from dave.schema.report import WORKERS
@@ -49,7 +50,7 @@ def _of_cameras(service: Service, vitals: Vitals) -> Iterator[str]:
     yield from exposition.counted(service.bus.totals.read(states), states)
     running = {camera: state for camera, state in states.items() if state not in ("finished", "disabled")}
     for name, description, wanted in (
-        ("dave_camera_up", "Whether a camera that should deliver frames does.", ("online", "degraded")),
+        ("dave_camera_up", "Whether a camera that should deliver frames does.", CONNECTED),
         ("dave_camera_degraded", "Whether a camera's picture is frozen, black or moved.", ("degraded",)),
     ):
         yield from by_label(name, description, "camera", {camera: running[camera] in wanted for camera in running})

@@ -4,12 +4,12 @@ import asyncio
 from pathlib import Path
 from typing import IO, Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, Field
 
 from dave.api import limits
-from dave.api.access import admin
+from dave.api.access import ADMIN_ONLY
 from dave.api.service import Served, Service
 from dave.schema.base import Input, Time, utc
 from dave.schema.camera import plausible
@@ -18,7 +18,7 @@ from dave.schema.source import Upload
 from dave.store.cameras import StoredCamera
 from dave.video.uploads import BadUploadError, NoRoomError, Uploads, safe_name
 
-router = APIRouter(prefix="/v1/recordings", tags=["recordings"], dependencies=[Depends(admin)])
+router = APIRouter(prefix="/v1/recordings", tags=["recordings"], dependencies=ADMIN_ONLY)
 
 _WRITE_BYTES = 4 * 2**20
 _SILENCE_SECONDS = 60

@@ -2,18 +2,18 @@
 
 import asyncio
 import json
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import ValidationError
 from starlette.datastructures import MultiDict
 
-from dave.api.access import admin
+from dave.api.access import ADMIN_ONLY
 from dave.api.pictures import BODIES, examine, uploaded
 from dave.api.service import Served
 from dave.pipeline.picture import subject_of
 from dave.reports.behind import vehicles_behind
-from dave.schema.base import explain
+from dave.schema.base import explain, list_fields
 from dave.schema.rules import Rules
 from dave.schema.search import (
     Candidates,
@@ -30,7 +30,7 @@ from dave.store.preferences import save_preference
 
 router = APIRouter(prefix="/v1", tags=["search"])
 
-_LISTS = {name for name, field in SearchQuery.model_fields.items() if get_origin(field.annotation) is list}
+_LISTS = list_fields(SearchQuery)
 
 
 def _with_fields(query: SearchQuery, fields: list[tuple[str, Any]]) -> SearchQuery:
@@ -97,7 +97,7 @@ def get_links(service: Served) -> Links:
     return service.finder.links()
 
 
-@router.put("/links", dependencies=[Depends(admin)])
+@router.put("/links", dependencies=ADMIN_ONLY)
 def put_links(service: Served, links: Links) -> Links:
     """Replaces them all."""
     with open_archive(service.database) as archive:

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from fastapi import APIRouter, Depends, HTTPException, WebSocket, WebSocketDisconnect
 from pydantic import AfterValidator, Field, ValidationError
@@ -16,7 +16,7 @@ from dave.api.gate import Holder
 from dave.api.service import Served, Service
 from dave.bus.bus import feed_channel
 from dave.bus.relay import Relay
-from dave.schema.base import Input, explain
+from dave.schema.base import Input, explain, list_fields
 from dave.schema.filters import EventFilter, choices
 from dave.schema.live import Feed, PictureSize
 from dave.store.cameras import StoredCamera
@@ -92,8 +92,7 @@ async def _close(socket: WebSocket, code: int, reason: str) -> None:
 
 
 def _query(socket: WebSocket, model: type[Wanted]) -> Wanted:
-    given = socket.query_params
-    lists = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
+    given, lists = socket.query_params, list_fields(model)
     try:
         return model.model_validate(
             {name: given.getlist(name) if name in lists else given[name] for name in given if name != "token"}

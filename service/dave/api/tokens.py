@@ -5,7 +5,7 @@ from typing import Annotated, get_args
 from fastapi import APIRouter, Depends, HTTPException, Request
 
 from dave.api import limits
-from dave.api.access import admin, holder
+from dave.api.access import ADMIN_ONLY, holder
 from dave.api.gate import Holder
 from dave.api.service import Served
 from dave.schema.event import Page
@@ -15,7 +15,6 @@ from dave.store.tokens import Tokens
 
 router = APIRouter(prefix="/v1", tags=["tokens"])
 
-_ADMIN = [Depends(admin)]
 _BUILTIN = get_args(Role)
 
 
@@ -26,13 +25,13 @@ async def who_am_i(request: Request, asker: Annotated[Holder, Depends(holder)]) 
     return Me(name=asker.name, role=asker.role, version=request.app.version, limits=sizes)
 
 
-@router.get("/tokens", dependencies=_ADMIN)
+@router.get("/tokens", dependencies=ADMIN_ONLY)
 def list_tokens(service: Served) -> Page[TokenView]:
     builtin = [TokenView(name=role, role=role, builtin=True) for role in _BUILTIN]
     return Page[TokenView](items=builtin + Tokens(service.database).all(), next=None)
 
 
-@router.post("/tokens", status_code=201, dependencies=_ADMIN)
+@router.post("/tokens", status_code=201, dependencies=ADMIN_ONLY)
 def create_token(service: Served, new: NewToken) -> TokenView:
     """Keep the `token` in the reply: it cannot be shown again."""
     if new.name in _BUILTIN:
@@ -40,7 +39,7 @@ def create_token(service: Served, new: NewToken) -> TokenView:
     return Tokens(service.database).add(new)
 
 
-@router.delete("/tokens/{name}", status_code=204, dependencies=_ADMIN)
+@router.delete("/tokens/{name}", status_code=204, dependencies=ADMIN_ONLY)
 def revoke_token(service: Served, name: str) -> None:
     """It is refused from this reply on, and its WebSockets close within about a second."""
     if name in _BUILTIN:

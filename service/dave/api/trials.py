@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Depends, HTTPException
 
 from dave.api import limits
-from dave.api.access import admin
+from dave.api.access import ADMIN_ONLY
 from dave.api.cameras import find_camera, patched, revised
 from dave.api.service import Served
 from dave.schema.camera import Camera
@@ -16,7 +16,7 @@ from dave.store.cameras import StoredCamera
 from dave.video.errors import SourceError
 from dave.video.probe import probe
 
-router = APIRouter(prefix="/v1/cameras", tags=["cameras"], dependencies=[Depends(admin)])
+router = APIRouter(prefix="/v1/cameras", tags=["cameras"], dependencies=ADMIN_ONLY)
 
 _ROOM = threading.Semaphore(limits.CAMERA_TESTS)
 Fields = Annotated[dict[str, Any], Body(examples=[{"url": "rtsp://192.0.2.10:554/stream", "username": "operator"}])]

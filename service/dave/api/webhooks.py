@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter, Body, Depends, HTTPException
 from pydantic import ValidationError
 
-from dave.api.access import admin, viewer
+from dave.api.access import ADMIN_ONLY, viewer
 from dave.api.cameras import refuse_link_local
 from dave.api.service import Served, Service
 from dave.schema import address
@@ -19,7 +19,6 @@ from dave.store.webhooks import StoredWebhook, WebhookRefusedError, Webhooks
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 
-_ADMIN = [Depends(admin)]
 _READ_ONLY = WebhookView.model_fields.keys() - Webhook.model_fields.keys()
 Asker = Annotated[Role, Depends(viewer)]
 
@@ -81,7 +80,7 @@ def list_webhooks(service: Served, role: Asker) -> Page[WebhookView]:
     return Page[WebhookView](items=views(service, role), next=None)
 
 
-@router.post("", status_code=201, dependencies=_ADMIN)
+@router.post("", status_code=201, dependencies=ADMIN_ONLY)
 def add_webhook(service: Served, webhook: Webhook) -> WebhookView:
     """Whether the receiver takes the events shows in `state` and `last_error`. Keep the `secret` in the reply."""
 
@@ -100,7 +99,7 @@ def get_webhook(service: Served, role: Asker, webhook_id: str) -> WebhookView:
     return _view(stored, service.history.head(), role)
 
 
-@router.patch("/{webhook_id}", dependencies=_ADMIN)
+@router.patch("/{webhook_id}", dependencies=ADMIN_ONLY)
 def change_webhook(
     service: Served, webhook_id: str, fields: Annotated[dict[str, Any], Body(examples=[{"enabled": True}])]
 ) -> WebhookView:
@@ -132,7 +131,7 @@ def change_webhook(
     return _save(service, webhook_id, change)
 
 
-@router.delete("/{webhook_id}", status_code=204, dependencies=_ADMIN)
+@router.delete("/{webhook_id}", status_code=204, dependencies=ADMIN_ONLY)
 def delete_webhook(service: Served, webhook_id: str) -> None:
     if not Webhooks(service.database).delete(webhook_id):
         raise _unknown(webhook_id)

@@ -113,8 +113,8 @@ def _read(data_dir: Path | None, config: Path | None, wanted: dict[str, Any], ru
 
 
 def mention_unused_file(settings: "Settings") -> None:
-    if settings.database_url and (file := settings.data_dir / "dave.db").exists():
-        notice(f"Reading PostgreSQL, since DAVE_DATABASE_URL is set, and not {file}.")
+    if settings.database_url and settings.sqlite_file.exists():
+        notice(f"Reading PostgreSQL, since DAVE_DATABASE_URL is set, and not {settings.sqlite_file}.")
 
 
 def open_records(settings: "Settings") -> "Database":

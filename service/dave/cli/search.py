@@ -9,12 +9,11 @@ import typer
 
 from dave.cli.events import Moment, Names, Values
 from dave.cli.options import ConfigOption, DataDirOption
-from dave.cli.remote import Remote, ServerOption
+from dave.cli.remote import AsJson, Remote, ServerOption
 from dave.cli.terminal import notice
 from dave.client.remote import path_of
 from dave_models.errors import DaveError
 
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the service's reply.")]
 MinScore = Annotated[float | None, typer.Option(help="Leave out candidates that are less alike, up to 1.")]
 _GROUPS = {
     "items": "",
@@ -51,7 +50,7 @@ def search(
     kept: Annotated[bool, typer.Option("--kept", help="Only those that are marked to outlast retention.")] = False,
     min_score: MinScore = None,
     limit: Annotated[int, typer.Option(min=1, max=200)] = 20,
-    as_json: JsonOption = False,
+    as_json: AsJson = False,
     server: ServerOption = None,
     data_dir: DataDirOption = None,
     config: ConfigOption = None,

@@ -7,24 +7,23 @@ from typing import Annotated
 import typer
 
 from dave.cli.options import ConfigOption, DataDirOption
-from dave.cli.remote import Remote, ServerOption
-from dave.cli.search import JsonOption, MinScore, match_lines
+from dave.cli.remote import AsJson, Id, Remote, ServerOption
+from dave.cli.search import MinScore, match_lines
 from dave.cli.terminal import notice
 from dave.client.remote import path_of
 from dave_models.errors import DaveError
 
 app = typer.Typer(help="Trace, export, keep and delete stored vehicles.", no_args_is_help=True)
 
-VehicleId = Annotated[str, typer.Argument(metavar="ID")]
 Days = Annotated[str | None, typer.Option(metavar="DAYS|off", help="The greatest age.")]
 Size = Annotated[str | None, typer.Option(metavar="GB|off", help="The greatest size.")]
 
 
 @app.command()
 def journey(
-    vehicle: VehicleId,
+    vehicle: Id,
     min_score: MinScore = None,
-    as_json: JsonOption = False,
+    as_json: AsJson = False,
     server: ServerOption = None,
     data_dir: DataDirOption = None,
     config: ConfigOption = None,
@@ -41,7 +40,7 @@ def journey(
 
 @app.command()
 def export(
-    vehicle: VehicleId,
+    vehicle: Id,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: ID.zip.")] = None,
     server: ServerOption = None,
     data_dir: DataDirOption = None,
@@ -55,7 +54,7 @@ def export(
 
 @app.command()
 def keep(
-    vehicle: VehicleId,
+    vehicle: Id,
     undo: Annotated[bool, typer.Option("--undo", help="Take the mark off.")] = False,
     server: ServerOption = None,
     data_dir: DataDirOption = None,
@@ -67,7 +66,7 @@ def keep(
 
 @app.command()
 def delete(
-    vehicle: VehicleId, server: ServerOption = None, data_dir: DataDirOption = None, config: ConfigOption = None
+    vehicle: Id, server: ServerOption = None, data_dir: DataDirOption = None, config: ConfigOption = None
 ) -> None:
     """Delete it for good, with its pictures, embedding, path and events. Counts stay."""
     Remote(server, data_dir, config).request("DELETE", path_of("vehicles", vehicle))

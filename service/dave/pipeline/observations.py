@@ -7,7 +7,7 @@ from dave.schema.entries import Candidate, Entry, Observation, Scores
 from dave.schema.vectors import pack
 from dave_models.arrays import Pixels
 from dave_models.pictures import decode_jpeg, encode_jpeg
-from dave_models.planes import shrink
+from dave_models.planes import shrink_to_fit
 
 _MONOCHROME_TRUST = 0.1
 """Without colour the ALN still guesses black, gray or white. Its ranking is kept, but not its confidence."""
@@ -32,8 +32,7 @@ def score(models: Models, crops: Sequence[Pixels], monochrome: Sequence[bool]) -
 
 def thumbnail(crop: Pixels) -> bytes:
     """The JPEG that is stored."""
-    scale = min(1, _STORED_PX / max(crop.shape[:2]))
-    small = shrink(crop, max(1, round(crop.shape[1] * scale)), max(1, round(crop.shape[0] * scale)))
+    small = shrink_to_fit(crop, _STORED_PX)
     for quality in _STORED_QUALITIES:
         if len(jpeg := encode_jpeg(small, quality)) <= _STORED_BYTES:
             break

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
@@ -19,6 +19,11 @@ class Input(BaseModel):
     """A misspelt field is an error, and errors never repeat the input, which may hold a password."""
 
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
+
+
+def list_fields(model: type[BaseModel]) -> set[str]:
+    """Those that a query or a form may repeat."""
+    return {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
 
 
 def _iso_time(given: object) -> object:

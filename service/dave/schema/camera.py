@@ -20,6 +20,7 @@ Name = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
 Text = Annotated[str, StringConstraints(max_length=256)]
 
 CameraState = Literal["starting", "online", "degraded", "offline", "finished", "disabled"]
+CONNECTED: tuple[CameraState, ...] = ("online", "degraded")
 Fault = Literal["frozen", "black", "moved"]
 """Why a camera that is connected is degraded."""
 

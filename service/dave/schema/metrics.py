@@ -32,7 +32,7 @@ def _define(name: str, description: str, *labels: str, buckets: tuple[float, ...
 
 
 FRAMES_DECODED = _define("dave_frames_decoded_total", "Frames that the decoder gave.", "camera")
-FRAMES_ANALYSED = _define("dave_frames_analysed_total", "Frames that the FVPN has seen.", "camera")
+FRAMES_ANALYSED = _define("dave_frames_analysed_total", "Frames analysed, unchanged ones too.", "camera")
 FRAMES_DROPPED = _define(
     "dave_frames_dropped_total", "Frames left out because the machine or the queues were behind.", "camera"
 )

@@ -73,9 +73,13 @@ class Settings(BaseSettings):
         return self.media_dir or self.data_dir / "media"
 
     @property
+    def sqlite_file(self) -> Path:
+        return self.data_dir / "dave.db"
+
+    @property
     def database(self) -> Path | SecretStr:
         """PostgreSQL's URL, or else SQLite's file."""
-        return self.database_url or self.data_dir / "dave.db"
+        return self.database_url or self.sqlite_file
 
     @property
     def address_file(self) -> Path:

@@ -7,16 +7,14 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from pydantic import ByteSize
 from sqlalchemy import BigInteger, Column, Connection, Double, Table, Text, delete, select, text
 
+from dave.schema.system import DiskState
 from dave.store.dialects import upsert
 from dave.store.errors import StoreError
 from dave.store.tables import metadata
-
-State = Literal["ok", "low", "full"]
 
 _RESERVE_BYTES, _RESERVE_SHARE = 10**9, 0.1
 _FLOOR_SHARE = 0.25
@@ -31,7 +29,7 @@ _PAGES = "pragma_page_count, pragma_freelist_count, pragma_page_size"
 _USED_IN_FILE = text(f"SELECT (page_count - freelist_count) * page_size FROM {_PAGES}")
 _REUSABLE = text(f"SELECT freelist_count * page_size FROM {_PAGES}")
 _USED_ON_SERVER = text("SELECT pg_database_size(current_database())")
-_CONSEQUENCES: dict[State, tuple[int, str]] = {
+_CONSEQUENCES: dict[DiskState, tuple[int, str]] = {
     "ok": (logging.INFO, "has room again: records and pictures are stored"),
     "low": (logging.WARNING, "is nearly full: records are stored, but no pictures"),
     "full": (logging.ERROR, "is full: records wait in the queues until there is room"),
@@ -50,7 +48,7 @@ disk_samples = Table(
 
 @dataclass(frozen=True)
 class DiskStatus:
-    state: State
+    state: DiskState
     used_bytes: int
     """By the database."""
     free_bytes: int | None
@@ -83,8 +81,8 @@ class Disk:
         self._read, self._file, self._clock = read, file, clock
         self._disk = file.parent if file else server_disk
         self._reserve_bytes = reserve_bytes
-        self._state: State = "ok"
-        self._sampled: tuple[float, State] = (-_DAY, "ok")
+        self._state: DiskState = "ok"
+        self._sampled: tuple[float, DiskState] = (-_DAY, "ok")
         self._looked_at = self._struck_at = -float(_DAY)
 
     def struck(self) -> None:
@@ -148,7 +146,7 @@ class Disk:
     def _reserve(self, room: _Room) -> float:
         return min(_RESERVE_BYTES, room.total * _RESERVE_SHARE) if self._reserve_bytes is None else self._reserve_bytes
 
-    def _judge(self, room: _Room) -> State:
+    def _judge(self, room: _Room) -> DiskState:
         """Space inside the file serves the database, but not its journal nor the queues."""
         reserve, spare = self._reserve(room), room.free + room.reusable
         floor = reserve * _FLOOR_SHARE

@@ -42,9 +42,8 @@ class MqttChannel:
                 yield event
 
     def _topic_of(self, event: str) -> str:
-        return self._topic.format_map(
-            {"camera": "_", **json.loads(event)}
-        )  # A gap has none, and no camera is so named.
+        """A gap has no camera, and no camera is named `_`."""
+        return self._topic.format_map({"camera": "_", **json.loads(event)})
 
     def _connect(self) -> Client:
         check_address(self._webhook.url)
