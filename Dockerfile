@@ -41,7 +41,7 @@ ENTRYPOINT ["tini", "--", "dave"]
 CMD ["serve"]
 
 FROM runtime AS cuda
-ENV DAVE_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility
+ENV DAVE_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
 COPY --from=cuda-packages /opt/dave /opt/dave
 COPY --from=dave /opt/dave /opt/dave
 

@@ -18,7 +18,7 @@ from dave_models.datasets.scenes import Scene
 from dave_models.datasets.splits import Split
 from dave_models.errors import DaveError
 
-VIDEO_SUFFIXES = {".mp4", ".mkv", ".mov", ".avi", ".ts", ".webm"}
+VIDEO_SUFFIXES = {".mp4", ".mkv", ".mov", ".avi", ".ts", ".webm", ".m4v", ".mts", ".dav"}
 _FRAME_STEP = 18
 """Frames any closer show the same vehicles in nearly the same places."""
 _DETR_SURE, _DETR_TRUST = 0.9, 0.2

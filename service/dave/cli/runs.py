@@ -1,7 +1,6 @@
 """What the commands of `dave train` share."""
 
 import math
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +8,7 @@ import typer
 
 from dave.cli.options import DeviceOption, SplitOption
 from dave.cli.terminal import notice, progress_bar
+from dave.pipeline.cores import usable_cores
 
 if TYPE_CHECKING:
     from dave_models.training.loop import Task
@@ -43,7 +43,7 @@ def material_of(
     from dave_models.training.recipe import Material
 
     known = ModelLabels.load(labels) if labels else None
-    return Material(data, hold_out or [], known, sheets, split, vehicle or (), threads or os.cpu_count() or 1)
+    return Material(data, hold_out or [], known, sheets, split, vehicle or (), threads or usable_cores())
 
 
 def run(
@@ -61,7 +61,7 @@ def run(
     from dave_models.engines.choice import resolve_device
     from dave_models.training.loop import Budget, train, use_cores
 
-    device, cores = resolve_device(device or "auto"), threads or os.cpu_count() or 1
+    device, cores = resolve_device(device or "auto"), threads or usable_cores()
     use_cores(cores if device == "cpu" else 1)
     budget, workers = Budget(steps, 60 * (minutes or math.inf), steady=steady), 0 if device == "cpu" else cores - 1
     with progress_bar() as bar:

@@ -1,7 +1,6 @@
 """`dave train`."""
 
 import logging
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,6 +24,7 @@ from dave.cli.runs import (
     run,
 )
 from dave.cli.terminal import notice
+from dave.pipeline.cores import usable_cores
 from dave_models.errors import DaveError
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ def paper(
 
     sources = recipe.read_sources(data, backgrounds or [], split, vehicle or ())
     config = recipe.aln_config(sources.crops, backbone, all_classes=all_classes, make_and_model=make_and_model)
-    task = recipe.joint_task(sources, config, pretrained=pretrained, threads=threads or os.cpu_count() or 1)
+    task = recipe.joint_task(sources, config, pretrained=pretrained, threads=threads or usable_cores())
     task.batch_size, task.beta = batch, task.beta * knowledge
     for phase in task.phases():  # A batch is only row numbers, so a GPU needs no cores to make them.
         cores = 1 if resolve_device(device or "auto") == "cuda" else threads

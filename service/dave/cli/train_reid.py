@@ -1,7 +1,6 @@
 """`dave train tracks`, `embedding` and `reid`."""
 
 import logging
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +9,7 @@ import typer
 from dave.cli.options import DeviceOption, ModelsOption, ThreadsOption, load_models
 from dave.cli.runs import Labels, Minutes, Output, Steps, folder_of, material_of, run
 from dave.cli.terminal import notice, track
+from dave.pipeline.cores import usable_cores
 from dave_models.errors import DaveError
 
 if TYPE_CHECKING:
@@ -156,7 +156,7 @@ def train_embedding(
     from dave_models.training.embedding import embedding_task
     from dave_models.training.loop import use_cores
 
-    use_cores(threads or os.cpu_count() or 1)
+    use_cores(threads or usable_cores())
     with embedding_task(
         aln,
         start,

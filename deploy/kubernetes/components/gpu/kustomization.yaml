@@ -15,7 +15,7 @@ patches:
             containers:
               - name: dave
                 image: dave-cuda
-                # Decoding stays on the CPU.
+                # Tracking stays on the CPU.
                 resources:
                   requests: {cpu: 14, memory: 16Gi}
                   limits: {cpu: 14, memory: 16Gi, nvidia.com/gpu: 1}
