@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from dave_models.arrays import Floats
 from dave_models.boxes import Detections, areas, intersections, iou, sizes
@@ -54,7 +54,7 @@ class Detector:
         self, pictures: Sequence[Planes], *, min_score: float = MIN_SCORE, scale: float | None = None
     ) -> list[Detections]:
         """`detect` for pictures of one shape, with one run of the network for each level."""
-        config, floor = self.config, math.log(min_score / (1 - min_score)) if min_score else -math.inf
+        config, floor = self.config, logit(min_score)
         cells: list[list[tuple[Floats, Floats]]] = [[] for _ in pictures]
         for level, (width, height, outputs) in enumerate(self._levels(pictures, scale)):
             for found, logits, boxes in zip(cells, *outputs, strict=True):

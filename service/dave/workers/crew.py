@@ -25,7 +25,7 @@ from dave.workers.runner import GRACE_SECONDS, HUNG_SECONDS, Processes, Runner
 from dave_models.errors import DaveError
 
 _CAMERAS_ON_CUDA = 12
-"""At 30 frames a second, these keep one core busy with Python about two thirds of the time."""
+"""An estimate, from the CPU path's profile, of how many at 30 frames a second one core's Python keeps up with."""
 _TICK_SECONDS, _RETRY_SECONDS, _STORE_SECONDS = 0.1, 2, 60
 
 log = logging.getLogger(__name__)

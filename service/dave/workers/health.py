@@ -6,7 +6,7 @@ import time
 from dave.bus.bus import Bus, camera_worker
 from dave.schema import metrics
 from dave.schema.base import utc
-from dave.schema.camera import Fault, Status
+from dave.schema.camera import CameraState, Fault, Status
 from dave.video.frames import Frame
 from dave.workers.reporter import Reporter
 
@@ -40,7 +40,8 @@ class CameraHealth:
 
     def receiving(self, frame: Frame, fault: Fault | None = None, error: str | None = None) -> None:
         """This is the newest frame, and that is what is wrong with the picture."""
-        status, state = self._status, "degraded" if fault else "online"
+        status = self._status
+        state: CameraState = "degraded" if fault else "online"
         self._last = frame.time, frame.picture.width, frame.picture.height
         if (status.state, status.fault) == (state, fault):
             return self.beat()
@@ -50,12 +51,7 @@ class CameraHealth:
             log.warning("camera %s is degraded: %s", self._camera, error)
         else:
             log.info("camera %s is online, %dx%d", self._camera, *self._last[1:])
-        status.state, status.fault, status.last_error, status.fps = (
-            "degraded" if fault else "online",
-            fault,
-            error,
-            None,
-        )
+        status.state, status.fault, status.last_error, status.fps = state, fault, error, None
         self._frames, self._counted_since = 0, time.monotonic()
         return self.post()
 
